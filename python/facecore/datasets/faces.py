@@ -1,0 +1,82 @@
+"""A data set in memory."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from facecore._arrays import Array, ArrayLike, as_stack
+from facecore.labels import as_labels
+
+
+@dataclass(eq=False, repr=False)
+class Faces:
+    """Grey images of one size, each with the person it shows.
+
+    Attributes
+    ----------
+    images : array of shape (n, h, w)
+    labels : array of shape (n,)
+    paths : list of Path
+        The file of each image; empty if they did not come from files of their own.
+    meta : dict of arrays of shape (n,)
+        Whatever else is known of each image, such as Yale B's ``subset``.
+    name : str
+    notes : list of str
+        What the loader left out or changed.
+    """
+
+    images: Array
+    labels: Array
+    paths: list[Path] = field(default_factory=list)
+    meta: dict[str, Array] = field(default_factory=dict)
+    name: str = "faces"
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.images, self.labels = as_stack(self.images)[0], as_labels(self.labels)
+        self.meta = {key: np.asarray(column) for key, column in self.meta.items()}
+        for key, column in {"labels": self.labels, **self.meta}.items():
+            if len(column) != len(self):
+                raise ValueError(f"there are {len(self)} images but {len(column)} of {key!r}")
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __repr__(self) -> str:
+        count, height, width = self.images.shape
+        people = len(set(self.labels.tolist()))
+        return f"<Faces {self.name}: {count} images of {people} people, {height}x{width}>"
+
+    def select(self, which: ArrayLike) -> Self:
+        """The images at some indices, or where a mask is true."""
+        kept = np.arange(len(self))[which]
+        paths = [self.paths[index] for index in kept] if self.paths else []
+        meta = {key: column[kept] for key, column in self.meta.items()}
+        return type(self)(self.images[kept], self.labels[kept], paths, meta, self.name, self.notes)
+
+    def describe(self, index: int) -> str:
+        """A short name for one image."""
+        return "/".join(self.paths[index].parts[-2:]) if self.paths else f"image {index}"
+
+    def fingerprint(self) -> str:
+        """SHA-256 of the pixels and labels, in order."""
+        header = (self.images.shape, self.images.dtype.name, self.labels.tolist())
+        digest = hashlib.sha256(ascii(header).encode())
+        digest.update(np.ascontiguousarray(self.images).data)
+        return digest.hexdigest()
+
+    def duplicates(self) -> list[list[int]]:
+        """Groups of images with identical pixels."""
+        groups = defaultdict(list)
+        for index, image in enumerate(self.images):
+            groups[hashlib.sha256(image.tobytes()).digest()].append(index)
+        return [group for group in groups.values() if len(group) > 1]
+
+    def blanks(self) -> list[int]:
+        """Images of one flat grey."""
+        is_flat = self.images.min(axis=(1, 2)) == self.images.max(axis=(1, 2))
+        return [int(index) for index in np.flatnonzero(is_flat)]

@@ -1,0 +1,51 @@
+"""Finding people's pictures in folders as they really are: zipped, synced and browsed."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+#: A file with one of these endings is meant to be an image, so failing to decode it is an error.
+SUFFIXES = frozenset(
+    ".avif .bmp .gif .heic .heif .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()
+)
+_CLUTTER = frozenset({"__macosx", "@eadir", "desktop.ini", "thumbnails", "thumbs", "thumbs.db"})
+
+
+def natural_key(path: Path) -> tuple[list[str | int], str]:
+    """Sorts ``s2`` before ``s10``."""
+    parts = re.split(r"([0-9]+)", path.name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+
+
+def entries(folder: Path) -> list[Path]:
+    """What ``folder`` holds, in natural order, less hidden files and thumbnails."""
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted((path for path in visible if path.name.lower() not in _CLUTTER), key=natural_key)
+
+
+def files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file below ``folder``, following links but not in circles."""
+    real = folder.resolve()
+    if real in above:
+        return
+    for path in entries(folder):
+        if path.is_dir():
+            yield from files_under(path, (*above, real))
+        elif path.is_file() or path.is_symlink():
+            yield path
+
+
+def people(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
+    """The files in each person's folder, and the files that lie loose beside those folders.
+
+    A lone folder that only wraps the people's folders, as unzipping leaves, is stepped into.
+    """
+    listed = entries(folder)
+    folders = [path for path in listed if path.is_dir()]
+    loose = [path for path in listed if not path.is_dir()]
+    if len(folders) == 1:
+        inner = entries(folders[0])
+        if 2 * sum(path.is_dir() for path in inner) >= len(inner) > 0:
+            found, more = people(folders[0])
+            return found, loose + more
+    return {path.name: list(files_under(path)) for path in folders}, loose

@@ -1,0 +1,198 @@
+//! The filter-bank engine: linear convolution over a reflected border, by FFT.
+//!
+//! An image is transformed once. Each filter's response is then produced in a reused buffer,
+//! for its consumer to read while it is still in cache.
+//!
+//! Data moves between two layouts. A *strip* is sixteen neighbouring columns, one [`Row`] per
+//! vertical position or frequency. A *band* is sixteen neighbouring vertical frequencies, one
+//! [`Row`] per horizontal position or frequency.
+
+pub mod fft;
+mod filters;
+mod plan;
+
+use bytemuck::{Zeroable, fill_zeroes};
+use fearless_simd::{f32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::image::Plane;
+use crate::simd::{LANES, transpose};
+use fft::{Complex, Row};
+pub use filters::Filter;
+use plan::Band;
+pub use plan::{Bank, MAX_BANK_VALUES};
+
+/// One thread's working memory for one [`Bank`].
+pub struct Workspace {
+    /// The image's spectrum, band after band.
+    spectrum: Vec<Row>,
+    /// Strips, each `pitch` rows long.
+    strips: Vec<Row>,
+    pitch: usize,
+    line: Vec<Row>,
+}
+
+/// One filter's complex response.
+pub(crate) struct Response<'a> {
+    strips: &'a [Row],
+    pitch: usize,
+    stride: usize,
+}
+
+impl Response<'_> {
+    /// Samples `LANES * strip..` of output row `y`.
+    #[inline(always)]
+    pub fn run<S: Simd>(&self, simd: S, y: usize, strip: usize) -> (f32x16<S>, f32x16<S>) {
+        let row = &self.strips[strip * self.pitch + y * self.stride];
+        (f32x16::load_array(simd, row.re), f32x16::load_array(simd, row.im))
+    }
+}
+
+impl Bank {
+    pub(crate) fn workspace(&self) -> Workspace {
+        let pitch = self.y_slots.len() + 1;
+        let strips = self.input_shape().1.div_ceil(LANES).next_multiple_of(2);
+        let line = self.y.padded().max(self.x.padded() + LANES * self.x.stride);
+        let rows = |count| vec![Row::zeroed(); count];
+        let spectrum = rows(self.y_slots.len() / LANES * self.x.padded());
+        Workspace { spectrum, strips: rows(strips * pitch), pitch, line: rows(line) }
+    }
+
+    /// Leaves the image's spectrum in `work`. The border is never built: reflecting is only a
+    /// matter of which row is read.
+    #[simd]
+    pub(crate) fn transform<S: Simd>(&self, simd: S, image: &Plane, work: &mut Workspace) {
+        let Workspace { spectrum, strips, pitch, line } = work;
+        for (pair, strips) in strips.chunks_exact_mut(2 * *pitch).enumerate() {
+            // Two real strips share one complex transform.
+            let x = 2 * LANES * pair;
+            for (&y, &slot) in self.y.sources.iter().zip(&self.y.forward.slots) {
+                let (re, im) = (image.run(simd, y, x), image.run(simd, y, x + LANES));
+                line[slot] = Row { re: re.into(), im: im.into() };
+            }
+            self.y.forward.run(simd, line);
+            let (left, right) = strips.split_at_mut(*pitch);
+            separate(simd, &line[..self.y.padded()], left, right);
+            fill_zeroes(&mut left[self.y.padded()..]);
+            fill_zeroes(&mut right[self.y.padded()..]);
+        }
+        for (index, band) in spectrum.chunks_exact_mut(self.x.padded()).enumerate() {
+            let columns = line.chunks_exact_mut(LANES).take(image.shape.1.div_ceil(LANES));
+            for (strip, columns) in strips.chunks_exact(*pitch).zip(columns) {
+                turn::<S, false>(simd, &strip[index * LANES..], 1, columns, &IN_ORDER);
+            }
+            for (&x, &slot) in self.x.sources.iter().zip(&self.x.forward.slots) {
+                band[slot] = line[x];
+            }
+            self.x.forward.run(simd, band);
+        }
+    }
+
+    /// The response of one filter to the image last transformed in `work`.
+    pub(crate) fn respond<'a, S: Simd>(
+        &self,
+        simd: S,
+        filter: usize,
+        work: &'a mut Workspace,
+    ) -> Response<'a> {
+        if self.x.folded() < self.x.padded() {
+            self.invert::<S, true>(simd, &self.filters[filter], work);
+        } else {
+            self.invert::<S, false>(simd, &self.filters[filter], work);
+        }
+        Response { strips: &work.strips, pitch: work.pitch, stride: self.y.stride }
+    }
+
+    /// With `FOLD`, several frequencies add up in each slot; without, each slot is written once.
+    #[simd]
+    fn invert<S: Simd, const FOLD: bool>(&self, simd: S, bands: &[Band], work: &mut Workspace) {
+        let Workspace { spectrum, strips, pitch, line } = work;
+        let strips = &mut strips[..self.x.samples.div_ceil(LANES) * *pitch];
+        if FOLD || bands.iter().any(|band| band.taps.is_empty()) {
+            for strip in strips.chunks_exact_mut(*pitch) {
+                fill_zeroes(&mut strip[..=self.y.folded()]);
+            }
+        }
+        let inputs = spectrum.chunks_exact(self.x.padded()).zip(self.y_slots.as_chunks().0);
+        for (band, (spectrum, slots)) in bands.iter().zip(inputs) {
+            if band.taps.is_empty() {
+                continue;
+            }
+            if FOLD || band.taps.len() < self.x.folded() {
+                fill_zeroes(&mut line[..self.x.folded()]);
+            }
+            multiply::<S, FOLD>(simd, band, spectrum, line);
+            self.x.inverse.run(simd, line);
+            for (index, strip) in strips.chunks_exact_mut(*pitch).enumerate() {
+                let columns = &line[index * LANES * self.x.stride..];
+                turn::<S, FOLD>(simd, columns, self.x.stride, strip, slots);
+            }
+        }
+        for strip in strips.chunks_exact_mut(*pitch) {
+            self.y.inverse.run(simd, strip);
+        }
+    }
+}
+
+const IN_ORDER: [usize; LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// Splits the spectrum of `left + i right` into the spectra of its two real parts.
+#[inline(always)]
+fn separate<S: Simd>(simd: S, both: &[Row], left: &mut [Row], right: &mut [Row]) {
+    for (k, (left, right)) in left.iter_mut().zip(right).enumerate().take(both.len()) {
+        let mirror = &both[if k == 0 { 0 } else { both.len() - k }];
+        for part in 0..LANES / S::f32s::LEN {
+            let lane = part * S::f32s::LEN;
+            let (a, b) = (Complex::load(simd, &both[k], lane), Complex::load(simd, mirror, lane));
+            Complex::<S> { re: (a.re + b.re) * 0.5, im: (a.im - b.im) * 0.5 }.store(left, lane);
+            Complex::<S> { re: (a.im + b.im) * 0.5, im: (b.re - a.re) * 0.5 }.store(right, lane);
+        }
+    }
+}
+
+#[inline(always)]
+fn multiply<S: Simd, const ADD: bool>(simd: S, band: &Band, spectrum: &[Row], line: &mut [Row]) {
+    let (re, im) = (band.re.as_chunks::<LANES>().0, band.im.as_chunks::<LANES>().0);
+    for (tap, (&(x, slot), re)) in band.taps.iter().zip(re).enumerate() {
+        let (from, to) = (&spectrum[x as usize], &mut line[slot as usize]);
+        for part in 0..LANES / S::f32s::LEN {
+            let lane = part * S::f32s::LEN;
+            let value = Complex::load(simd, from, lane);
+            let re = S::f32s::from_slice(simd, &re[lane..][..S::f32s::LEN]);
+            let product = match im.get(tap) {
+                Some(im) => value.times(re, S::f32s::from_slice(simd, &im[lane..][..S::f32s::LEN])),
+                None => Complex { re: value.re * re, im: value.im * re },
+            };
+            let sum = if ADD { product + Complex::load(simd, to, lane) } else { product };
+            sum.store(to, lane);
+        }
+    }
+}
+
+/// Transposes sixteen rows of `from`, `stride` apart, onto the rows `slots` of `to`.
+#[inline(always)]
+fn turn<S: Simd, const ADD: bool>(
+    simd: S,
+    from: &[Row],
+    stride: usize,
+    to: &mut [Row],
+    slots: &[usize; LANES],
+) {
+    let width = S::f32s::LEN;
+    let from: &[[[f32; LANES]; 2]] = bytemuck::cast_slice(from);
+    let to: &mut [[[f32; LANES]; 2]] = bytemuck::cast_slice_mut(to);
+    let tiles = LANES / width;
+    for index in 0..2 * tiles * tiles {
+        let (part, top, left) = (index % 2, index / 2 % tiles * width, index / 2 / tiles * width);
+        let mut tile = [S::f32s::splat(simd, 0.0); LANES];
+        for n in 0..width {
+            tile[n] = S::f32s::from_slice(simd, &from[(top + n) * stride][part][left..][..width]);
+        }
+        let tile = transpose(tile);
+        for n in 0..width {
+            let target = &mut to[slots[left + n]][part][top..][..width];
+            let sum = if ADD { tile[n] + S::f32s::from_slice(simd, target) } else { tile[n] };
+            sum.store_slice(target);
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Scoring probes against an index, exhaustively or by a coarse-to-fine cascade.
+
+use fearless_simd::dispatch;
+
+use super::align::{ALL_PASSES, Alignment, FIRST_PASS, OTHER_PASSES, Passes, Probe};
+use super::coarse::{CoarseProbe, FACES};
+use super::index::Index;
+use super::template::{Buffers, Encoder};
+use crate::error::ensure;
+use crate::extract::Extractor;
+use crate::image::{Plane, Shape};
+use crate::simd::level;
+use crate::{Result, parallel};
+
+/// Rough costs of one entry: in the coarse stage, and for one pass of the alignment.
+const COARSE_NANOS: usize = 120;
+const PASS_NANOS: usize = 2_500;
+/// Entries that reach the last stage, besides the best of each of the top people.
+const FINALISTS: usize = 3;
+/// How many times the usual shortlists are tried, until there is a clear winner...
+const EFFORTS: [usize; 2] = [1, 12];
+/// ...who has this score, or this lead over the person in place `CROWD`.
+const CLEAR_SCORE: f32 = 0.3;
+const CLEAR_LEAD: f32 = 0.025;
+const CROWD: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    score: f32,
+    entry: u32,
+    /// Which of the alignments in progress is this entry's.
+    alignment: u32,
+}
+
+/// Gives each probe a score for every owner number, or -∞ where it has no template.
+///
+/// In a cascade the `top` best people get exact scores. The others get the score of the last
+/// stage that they reached, moved to lie just below everybody who went further.
+pub struct Search<'a> {
+    index: &'a Index,
+    encoder: Encoder,
+    /// `None` to search exhaustively.
+    top: Option<usize>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(index: &'a Index, shape: Shape, top: Option<usize>) -> Result<Self> {
+        ensure!(index.columns() > 0, "nobody is enrolled");
+        ensure!(top != Some(0), "top must be at least 1");
+        let top = top.map(|top| top.min(index.columns()).max(CROWD));
+        Ok(Self { index, encoder: Encoder::new(shape)?, top })
+    }
+
+    fn entries(&self) -> usize {
+        2 * self.index.owners().len()
+    }
+
+    fn owner(&self, entry: u32) -> usize {
+        self.index.owners()[entry as usize / 2] as usize
+    }
+
+    fn align(&self, alignment: &mut Alignment, probe: &Probe, entry: u32, passes: Passes) -> f32 {
+        alignment.search(
+            probe,
+            &self.index.templates()[entry as usize / 2],
+            entry % 2 == 1,
+            passes,
+        );
+        alignment.score()
+    }
+
+    /// Scores every entry, a block at a time.
+    fn scan(
+        &self,
+        nanos: usize,
+        score: impl Fn(usize, &mut [f32]) + Sync,
+    ) -> Result<Vec<Candidate>> {
+        let mut scores = vec![0.0; self.entries()];
+        let work = |_: &mut (), (block, out)| {
+            score(block, out);
+            Ok(())
+        };
+        parallel::for_each(scores.chunks_mut(FACES).enumerate(), FACES * nanos, || (), work)?;
+        let candidate = |(score, entry)| Candidate { score, entry, alignment: 0 };
+        Ok(scores.into_iter().zip(0..).map(candidate).collect())
+    }
+
+    fn exhaustive(&self, probe: &Probe, out: &mut [f32]) -> Result<()> {
+        let all = self.scan(4 * PASS_NANOS, |block, scores| {
+            for (entry, score) in ((block * FACES) as u32..).zip(scores) {
+                *score = self.align(&mut Alignment::new(), probe, entry, ALL_PASSES);
+            }
+        })?;
+        self.record(&all, out);
+        Ok(())
+    }
+
+    fn cascade(
+        &self,
+        top: usize,
+        probe: &Probe,
+        rough: &CoarseProbe,
+        out: &mut [f32],
+    ) -> Result<()> {
+        let all = self.scan(COARSE_NANOS, |block, scores| {
+            dispatch!(level(), simd => rough.score(simd, &self.index.blocks()[block], scores));
+        })?;
+        for effort in EFFORTS {
+            self.record(&all, out);
+            let finalists = self.refine(all.clone(), effort, top, probe, out)?;
+            if finalists.len() == all.len() || self.has_clear_winner(&finalists, out) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the most promising entries through one pass, and the best of those through
+    /// the rest. Returns these finalists.
+    fn refine(
+        &self,
+        mut candidates: Vec<Candidate>,
+        effort: usize,
+        top: usize,
+        probe: &Probe,
+        out: &mut [f32],
+    ) -> Result<Vec<Candidate>> {
+        // The right entry sinks further among more rivals, but far less than in proportion.
+        self.shortlist(&mut candidates, effort * (4 + 2 * self.entries().isqrt()), 2 * top);
+        let mut alignments = vec![Alignment::new(); candidates.len()];
+        candidates.iter_mut().zip(0..).for_each(|(candidate, slot)| candidate.alignment = slot);
+        for passes in [FIRST_PASS, OTHER_PASSES] {
+            if passes == OTHER_PASSES {
+                self.shortlist(&mut candidates, effort * FINALISTS, top);
+            }
+            for candidate in &mut candidates {
+                parallel::checkpoint()?;
+                let alignment = &mut alignments[candidate.alignment as usize];
+                candidate.score = self.align(alignment, probe, candidate.entry, passes.clone());
+            }
+            self.record(&candidates, out);
+        }
+        Ok(candidates)
+    }
+
+    /// When the early stages lose the right entry, the finalists are all chance matches, with
+    /// low scores that lie close together.
+    fn has_clear_winner(&self, finalists: &[Candidate], scores: &[f32]) -> bool {
+        let mut people: Vec<_> = finalists.iter().map(|it| scores[self.owner(it.entry)]).collect();
+        people.sort_by(|a, b| b.total_cmp(a));
+        people.dedup();
+        let crowd = people[people.len().min(CROWD) - 1];
+        people[0] >= CLEAR_SCORE || people[0] - crowd >= CLEAR_LEAD
+    }
+
+    /// Keeps the best `count` entries, and the best entry of each of the best `people`.
+    fn shortlist(&self, candidates: &mut Vec<Candidate>, count: usize, people: usize) {
+        if candidates.len() <= count {
+            return;
+        }
+        let best_first =
+            |a: &Candidate, b: &Candidate| b.score.total_cmp(&a.score).then(a.entry.cmp(&b.entry));
+        candidates.select_nth_unstable_by(count, best_first);
+        let mut seen: std::collections::HashSet<_> =
+            candidates[..count].iter().map(|kept| self.owner(kept.entry)).collect();
+        let mut kept = count;
+        if seen.len() < people {
+            candidates[count..].sort_unstable_by(best_first);
+            for next in count..candidates.len() {
+                if seen.len() < people && seen.insert(self.owner(candidates[next].entry)) {
+                    candidates.swap(kept, next);
+                    kept += 1;
+                }
+            }
+        }
+        candidates.truncate(kept);
+    }
+
+    /// Gives the candidates' owners their best new score, and moves everybody else below them.
+    fn record(&self, candidates: &[Candidate], out: &mut [f32]) {
+        let owners = || candidates.iter().map(|candidate| self.owner(candidate.entry));
+        owners().for_each(|owner| out[owner] = f32::NEG_INFINITY);
+        let best_left = out.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let raise = |out: &mut [f32]| {
+            owners()
+                .zip(candidates)
+                .for_each(|(owner, new)| out[owner] = out[owner].max(new.score));
+        };
+        raise(out);
+        if best_left.is_finite() {
+            let worst_kept = owners().map(|owner| out[owner]).fold(f32::INFINITY, f32::min);
+            out.iter_mut().for_each(|score| *score += worst_kept - best_left - 1e-4);
+            owners().for_each(|owner| out[owner] = f32::NEG_INFINITY);
+            raise(out);
+        }
+    }
+}
+
+pub struct Scratch(Buffers, Probe, CoarseProbe);
+
+impl Extractor for Search<'_> {
+    type Item = f32;
+    type Scratch = Scratch;
+
+    fn input_shape(&self) -> Shape {
+        self.encoder.input_shape()
+    }
+
+    fn output_shape(&self) -> Vec<usize> {
+        vec![self.index.columns()]
+    }
+
+    fn scratch(&self) -> Scratch {
+        Scratch(self.encoder.scratch(), Probe::new(), CoarseProbe::new())
+    }
+
+    fn nanos(&self) -> usize {
+        let each = if self.top.is_some() { COARSE_NANOS } else { 4 * PASS_NANOS };
+        2 * self.encoder.nanos() + self.entries() * each
+    }
+
+    fn extract(&self, image: &mut Plane, scratch: &mut Scratch, out: &mut [f32]) -> Result<()> {
+        let Scratch(buffers, probe, rough) = scratch;
+        let codes = self.encoder.codes(image, buffers);
+        dispatch!(level(), simd => {
+            probe.load(simd, codes);
+            rough.load(simd, codes);
+        });
+        out.fill(f32::NEG_INFINITY);
+        match self.top {
+            Some(top) => self.cascade(top, probe, rough, out),
+            None => self.exhaustive(probe, out),
+        }
+    }
+}

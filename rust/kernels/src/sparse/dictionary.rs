@@ -1,0 +1,147 @@
+//! Atoms made ready for coding: unit length, packed in panels, with their Gram matrix.
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use ndarray::{Array2, ArrayView2};
+
+use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, normalize, store};
+use crate::error::{ensure, within};
+use crate::simd::{Aligned, level};
+use crate::{Error, Result, parallel};
+
+/// The Gram matrix of this many atoms takes 1.6 GB in `f32`.
+pub const MAX_ATOMS: usize = 20_000;
+
+pub struct Dictionary<T> {
+    pub(super) count: usize,
+    pub(super) features: usize,
+    /// Unit atoms, in rows of [`Self::pitch`].
+    pub(super) atoms: Aligned<T>,
+    pub(super) lengths: Vec<f64>,
+    /// The same atoms as columns.
+    panels: Aligned<T>,
+    /// Rows of [`Self::width`]; empty when too few signals are coded to repay it.
+    pub(super) gram: Aligned<T>,
+}
+
+impl<T: Real> Dictionary<T> {
+    /// Prepares the rows of `atoms`. `picks` is about how many atoms will be picked over all
+    /// the signals to come, or `usize::MAX` for a dictionary that is kept.
+    pub fn new(atoms: ArrayView2<T>, picks: usize) -> Result<Self> {
+        let (count, features) = atoms.dim();
+        within("the number of atoms", count, 1..=MAX_ATOMS)?;
+        ensure!(features > 0, "the atoms are empty");
+        let (pitch, width) = (features.next_multiple_of(PANEL), count.next_multiple_of(PANEL));
+        let mut unit = Aligned::zeros(count * pitch);
+        let mut lengths = Vec::with_capacity(count);
+        for (index, row) in unit.chunks_exact_mut(pitch).enumerate() {
+            copy_row(atoms.row(index), row);
+            lengths.push(dispatch!(level(), simd => normalize(simd, row)));
+            if !lengths[index].is_finite() {
+                return Err(Error::NotFinite { what: "atom", index });
+            }
+        }
+        let mut panels = Aligned::zeros(width * features);
+        for (panel, rows) in panels.chunks_mut(PANEL * features).zip(unit.chunks(PANEL * pitch)) {
+            for (feature, out) in panel.chunks_exact_mut(PANEL).enumerate() {
+                let column = rows.chunks_exact(pitch).map(|row| row[feature]);
+                out.iter_mut().zip(column).for_each(|(out, value)| *out = value);
+            }
+        }
+        let gram = Aligned::zeros(0);
+        let mut dictionary = Self { count, features, atoms: unit, lengths, panels, gram };
+        // A lone Gram row costs about as much as eight rows of the whole matrix.
+        if picks >= count / 8 {
+            dictionary.gram = dictionary.gram_matrix()?;
+        }
+        Ok(dictionary)
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The atoms at unit length.
+    pub fn unit_atoms(&self) -> Array2<T> {
+        Array2::from_shape_fn((self.count, self.features), |(atom, x)| self.atom(atom)[x])
+    }
+
+    pub(super) fn pitch(&self) -> usize {
+        self.features.next_multiple_of(PANEL)
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.count.next_multiple_of(PANEL)
+    }
+
+    pub(super) fn atom(&self, index: usize) -> &[T] {
+        &self.atoms[index * self.pitch()..][..self.pitch()]
+    }
+
+    fn gram_matrix(&self) -> Result<Aligned<T>> {
+        let width = self.width();
+        let mut gram = Aligned::zeros(self.count * width);
+        let blocks = gram.chunks_mut(PANEL * width).zip(self.atoms.chunks(PANEL * self.pitch()));
+        let upper = |_: &mut (), (block, (out, rows)): (usize, (&mut [T], &[T]))| {
+            dispatch!(level(), simd => self.correlate(simd, rows, block, out));
+            Ok(())
+        };
+        parallel::for_each(blocks.enumerate(), width * self.features / 2, || (), upper)?;
+        for top in (PANEL..self.count).step_by(PANEL) {
+            parallel::checkpoint()?;
+            let (above, below) = gram.split_at_mut(top * width);
+            // In strips narrow enough that the rows they are read from stay in cache.
+            for (strip, above) in above.chunks_exact(16 * width).enumerate() {
+                for (x, row) in (top..top + PANEL).zip(below.chunks_exact_mut(width)) {
+                    let column = above.chunks_exact(width).map(|row| row[x]);
+                    row[16 * strip..].iter_mut().zip(column).for_each(|(to, from)| *to = from);
+                }
+            }
+        }
+        Ok(gram)
+    }
+
+    /// Dot products of `rows` with the atoms from panel `first` on, into rows of [`Self::width`].
+    #[simd]
+    pub(super) fn correlate<S: Simd>(&self, simd: S, rows: &[T], first: usize, out: &mut [T]) {
+        let count = rows.len() / self.pitch();
+        let panels = self.panels.as_chunks().0.chunks_exact(self.features);
+        for (index, panel) in panels.enumerate().skip(first) {
+            let out = &mut out[index * PANEL..];
+            // As many rows at once as the registers hold.
+            let mut done = 0;
+            if S::f32s::LEN == 16 {
+                done = self.correlate_by::<S, 6>(simd, rows, done..count, panel, out);
+            }
+            done = self.correlate_by::<S, 3>(simd, rows, done..count, panel, out);
+            self.correlate_by::<S, 1>(simd, rows, done..count, panel, out);
+        }
+    }
+
+    /// Does `N` rows at a time, and returns the first row left over.
+    #[inline(always)]
+    fn correlate_by<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        rows: &[T],
+        mut todo: std::ops::Range<usize>,
+        panel: &[[T; PANEL]],
+        out: &mut [T],
+    ) -> usize {
+        let lanes = Vector::<S, T>::LEN;
+        while todo.len() >= N {
+            let weights: [_; N] = std::array::from_fn(|n| &rows[(todo.start + n) * self.pitch()..]);
+            for column in (0..PANEL).step_by(VECTORS * lanes) {
+                let sums = combine(simd, weights, panel, column);
+                for n in 0..N {
+                    let out = &mut out[(todo.start + n) * self.width() + column..];
+                    for v in 0..VECTORS {
+                        store::<S, T>(sums[n][v], out, v * lanes);
+                    }
+                }
+            }
+            todo.start += N;
+        }
+        todo.start
+    }
+}

@@ -1,0 +1,212 @@
+//! Orthogonal matching pursuit on the Gram matrix.
+//!
+//! Each picked atom is orthogonalised against the earlier ones, but only its correlations with
+//! the dictionary are kept. Updating the residual's correlations is then one pass with no
+//! triangular solve; the coefficients are solved for once, at the end.
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use ndarray::{ArrayView2, ArrayViewMut2, Axis};
+
+use super::Dictionary;
+use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, load, normalize, store};
+use crate::error::{ensure, within};
+use crate::simd::{Aligned, level};
+use crate::{Error, Result, parallel};
+
+/// Signals correlated with the dictionary together.
+const BATCH: usize = 48;
+
+/// When to stop picking atoms. Pursuit also stops at a zero residual or a dependent atom.
+#[derive(Clone, Copy, Debug)]
+pub struct Stop {
+    pub n_nonzero: usize,
+    /// The squared residual, as a share of the squared signal.
+    pub tolerance: f64,
+}
+
+/// The atoms that one signal uses, with their weights on the unit atoms.
+pub(super) type Code = Vec<(usize, f64)>;
+
+impl<T: Real> Dictionary<T> {
+    /// Fills `out`, `(signals, atoms)`, with weights on the atoms at their original lengths.
+    pub fn omp(&self, signals: ArrayView2<T>, stop: Stop, mut out: ArrayViewMut2<T>) -> Result<()> {
+        ensure!(out.dim() == (signals.nrows(), self.count), "the output has the wrong size");
+        for (code, mut row) in self.encode(signals, stop)?.into_iter().zip(out.rows_mut()) {
+            row.fill(T::zero());
+            for (atom, weight) in code {
+                row[atom] = T::of(weight / self.lengths[atom]);
+                ensure!(row[atom].is_finite(), "atom {atom} is too small beside the signals");
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn encode(&self, signals: ArrayView2<T>, stop: Stop) -> Result<Vec<Code>> {
+        let (found, expected) = (signals.ncols(), self.features);
+        ensure!(found == expected, "signals have {found} features but atoms have {expected}");
+        ensure!(stop.n_nonzero > 0, "n_nonzero must be at least 1");
+        within("tol", stop.tolerance, 0.0..=1.0)?;
+        let stop = Stop { n_nonzero: stop.n_nonzero.min(self.count).min(self.features), ..stop };
+        let nanos = self.width() * (self.features + stop.n_nonzero.pow(2)) / 64;
+        // Slow signals go in smaller batches, to stay interruptible.
+        let batch = (50_000_000 / nanos.max(1)).clamp(1, BATCH).min(signals.nrows().max(1));
+        let mut codes = vec![Code::new(); signals.nrows()];
+        parallel::for_each(
+            codes.chunks_mut(batch).zip(signals.axis_chunks_iter(Axis(0), batch)).enumerate(),
+            batch * nanos,
+            || Pursuit::new(self, stop, batch),
+            |pursuit, (index, (codes, signals))| dispatch!(level(), simd => pursuit.run(simd, index * batch, signals, codes)),
+        )?;
+        Ok(codes)
+    }
+}
+
+/// One thread's working memory.
+struct Pursuit<'a, T> {
+    dictionary: &'a Dictionary<T>,
+    stop: Stop,
+    signals: Aligned<T>,
+    /// Each signal's residual, correlated with every atom.
+    correlations: Aligned<T>,
+    /// Each orthogonalised pick, correlated with every atom; in panels of `n_nonzero` rows.
+    basis: Aligned<T>,
+    /// The Cholesky factor of the picks' Gram matrix, row after row.
+    factor: Vec<T>,
+    gram_row: Aligned<T>,
+}
+
+impl<'a, T: Real> Pursuit<'a, T> {
+    fn new(dictionary: &'a Dictionary<T>, stop: Stop, batch: usize) -> Self {
+        Self {
+            dictionary,
+            stop,
+            signals: Aligned::zeros(batch * dictionary.pitch()),
+            correlations: Aligned::zeros(batch * dictionary.width()),
+            basis: Aligned::zeros(stop.n_nonzero * dictionary.width()),
+            factor: Vec::new(),
+            gram_row: Aligned::zeros(dictionary.width()),
+        }
+    }
+
+    fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        first: usize,
+        signals: ArrayView2<T>,
+        codes: &mut [Code],
+    ) -> Result<()> {
+        let pitch = self.dictionary.pitch();
+        let unit = &mut self.signals[..codes.len() * pitch];
+        let mut lengths = [0.0; BATCH];
+        for (n, row) in unit.chunks_exact_mut(pitch).enumerate() {
+            copy_row(signals.row(n), row);
+            lengths[n] = normalize(simd, row);
+            if !lengths[n].is_finite() {
+                return Err(Error::NotFinite { what: "signal", index: first + n });
+            }
+        }
+        self.dictionary.correlate(simd, unit, 0, &mut self.correlations);
+        for (n, code) in codes.iter_mut().enumerate() {
+            *code = self.pursue(simd, n);
+            self.solve(code, lengths[n]);
+        }
+        Ok(())
+    }
+
+    /// The picks for signal `n`, with its weights on their orthogonalised forms.
+    #[simd]
+    fn pursue<S: Simd>(&mut self, simd: S, n: usize) -> Code {
+        let Self { dictionary, stop, correlations, basis, factor, gram_row, .. } = self;
+        let (width, limit) = (dictionary.width(), stop.n_nonzero);
+        let correlations = &mut correlations[n * width..][..width];
+        let basis = basis.as_chunks_mut::<PANEL>().0;
+        let mut code = Code::with_capacity(limit);
+        let mut energy = 1.0;
+        factor.clear();
+        loop {
+            let (atom, picked, start) = (strongest(simd, correlations), code.len(), factor.len());
+            let earlier = &basis[atom / PANEL * limit..][..picked];
+            factor.extend(earlier.iter().map(|row| row[atom % PANEL]));
+            let novelty = factor[start..].iter().fold(T::one(), |rest, &x| rest - x * x);
+            let is_rounding = correlations[atom].abs() <= T::epsilon() * T::of(16.0);
+            if is_rounding || novelty <= T::epsilon() * T::of(64.0) {
+                return code;
+            }
+            factor.push(novelty.sqrt());
+            let weight = correlations[atom] / novelty.sqrt();
+            code.push((atom, weight.into()));
+            energy -= code[picked].1.powi(2);
+            // Rounding can take the energy below zero before the residual is gone.
+            if code.len() == limit || (stop.tolerance > 0.0 && energy <= stop.tolerance) {
+                return code;
+            }
+            let gram = if dictionary.gram.is_empty() {
+                dictionary.correlate(simd, dictionary.atom(atom), 0, gram_row);
+                &gram_row[..]
+            } else {
+                &dictionary.gram[atom * width..][..width]
+            };
+            let panels = gram.as_chunks().0.iter().zip(correlations.as_chunks_mut().0);
+            for (basis, (gram, correlations)) in basis.chunks_exact_mut(limit).zip(panels) {
+                deflate(simd, &factor[start..], weight, gram, basis, correlations);
+            }
+        }
+    }
+
+    /// Turns weights on the orthogonalised picks into weights on the atoms.
+    fn solve(&self, code: &mut Code, length: f64) {
+        for pick in (0..code.len()).rev() {
+            let row = &self.factor[pick * (pick + 1) / 2..][..=pick];
+            let weight = code[pick].1 / Into::<f64>::into(row[pick]);
+            for (earlier, &overlap) in code.iter_mut().zip(&row[..pick]) {
+                earlier.1 -= weight * Into::<f64>::into(overlap);
+            }
+            code[pick].1 = weight * length;
+        }
+    }
+}
+
+/// On one panel, appends a pick to the basis and takes its share out of the correlations.
+/// `factor` is the pick's row of the Cholesky factor.
+#[inline(always)]
+fn deflate<S: Simd, T: Real>(
+    simd: S,
+    factor: &[T],
+    weight: T,
+    gram: &[T; PANEL],
+    basis: &mut [[T; PANEL]],
+    correlations: &mut [T; PANEL],
+) {
+    let (lanes, picked) = (Vector::<S, T>::LEN, factor.len() - 1);
+    for part in 0..PANEL / (VECTORS * lanes) {
+        let column = part * VECTORS * lanes;
+        let [known] = combine(simd, [factor], &basis[..picked], column);
+        for (v, known) in known.into_iter().enumerate() {
+            let at = column + v * lanes;
+            let novel = (load(simd, gram, at) - known) * factor[picked].recip();
+            store::<S, T>(novel, &mut basis[picked], at);
+            store::<S, T>(load(simd, correlations, at) - novel * weight, correlations, at);
+        }
+    }
+}
+
+/// The first index of the largest magnitude.
+#[inline(always)]
+fn strongest<S: Simd, T: Real>(simd: S, values: &[T]) -> usize {
+    let lanes = Vector::<S, T>::LEN;
+    let mut peaks = [Vector::<S, T>::splat(simd, T::zero()); VECTORS];
+    for group in values.chunks_exact(VECTORS * lanes) {
+        for (v, peak) in peaks.iter_mut().enumerate() {
+            *peak = peak.max(load(simd, group, v * lanes).abs());
+        }
+    }
+    let peak = peaks[0].max(peaks[1]).max(peaks[2].max(peaks[3])).reduce_max();
+    for (index, run) in values.chunks_exact(lanes).enumerate() {
+        let hits = load(simd, run, 0).abs().simd_eq(peak).to_bitmask();
+        if hits != 0 {
+            return index * lanes + hits.trailing_zeros() as usize;
+        }
+    }
+    0
+}
