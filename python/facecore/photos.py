@@ -11,6 +11,7 @@ import numpy as np
 from facecore import _files
 from facecore._arrays import Array
 from facecore._extras import require
+from facecore.elastic import CROP_SHAPE
 from facecore.images import Picture, as_bytes
 
 MODEL_NAME = "face_detection_yunet_2023mar.onnx"
@@ -20,7 +21,6 @@ MODEL_URL = (
 )
 MODEL_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 
-CROP_SHAPE = (96, 80)
 #: Where the eyes, the tip of the nose and the corners of the mouth go in a crop, as x + iy.
 _LANDMARKS = np.array([23.5 + 36j, 55.5 + 36j, 39.5 + 54.5j, 26 + 71j, 53 + 71j])
 _CONFIDENCE = 0.8

@@ -1,0 +1,42 @@
+"""The scikit-learn estimators that recipes are made of."""
+
+from facecore.estimators.base import Recognizer
+from facecore.estimators.dictionary import KSVD, LabelConsistentKSVD
+from facecore.estimators.elastic import ElasticMatcher
+from facecore.estimators.images import (
+    OLGBP,
+    BlockStatistics,
+    CircularGabor,
+    Gabor,
+    Gradientface,
+    Pixels,
+    Standardize,
+)
+from facecore.estimators.matrix import MatrixProjection
+from facecore.estimators.neighbors import AngleNeighbor, MatrixNeighbor, NearestNeighbor
+from facecore.estimators.representation import CRC, SRC
+from facecore.estimators.subspaces import ChannelWeights, Fisher, RandomProjection, WeightedPCA
+
+__all__ = [
+    "CRC",
+    "KSVD",
+    "OLGBP",
+    "SRC",
+    "AngleNeighbor",
+    "BlockStatistics",
+    "ChannelWeights",
+    "CircularGabor",
+    "ElasticMatcher",
+    "Fisher",
+    "Gabor",
+    "Gradientface",
+    "LabelConsistentKSVD",
+    "MatrixNeighbor",
+    "MatrixProjection",
+    "NearestNeighbor",
+    "Pixels",
+    "RandomProjection",
+    "Recognizer",
+    "Standardize",
+    "WeightedPCA",
+]
