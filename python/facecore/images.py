@@ -10,12 +10,9 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from facecore._arrays import Array, as_numbers, as_stack, white_level
 from facecore._files import PathLike
+from facecore.folders import SUFFIXES
 
 Picture: TypeAlias = PathLike | Array | Image.Image
-
-
-class NotAnImageError(ValueError):
-    """A file is in no image format that we read."""
 
 
 def read_image(path: PathLike) -> Array:
@@ -27,8 +24,20 @@ def read_image(path: PathLike) -> Array:
     return _pixels(_decode(path), "L")
 
 
+def could_be_image(path: Path) -> bool:
+    """Whether a file is named as an image or starts like one, unlike a README or a log."""
+    if path.suffix.lower() not in SUFFIXES:
+        try:
+            Image.open(path, formats=_formats()).close()
+        except Exception as error:  # Any other failure is for whoever reads the file to report.
+            return not isinstance(error, UnidentifiedImageError)
+    return True
+
+
 def as_bytes(picture: Picture, colour: bool = False, bgr: bool = False) -> Array:
     """A path, array or PIL image as uint8: ``(h, w)``, or ``(h, w, 3)`` RGB with ``colour``."""
+    if not colour and isinstance(picture, np.ndarray) and _is_grey_bytes(picture):
+        return picture
     if isinstance(picture, Image.Image):
         image = ImageOps.exif_transpose(picture)
     elif isinstance(picture, str) or hasattr(picture, "__fspath__"):
@@ -38,6 +47,10 @@ def as_bytes(picture: Picture, colour: bool = False, bgr: bool = False) -> Array
     mode = "RGB" if colour else "L"
     pixels = _pixels(image, mode)
     return pixels if pixels.dtype == np.uint8 else _pixels(_from_array(pixels, False), mode)
+
+
+def _is_grey_bytes(array: Array) -> bool:
+    return array.dtype == np.uint8 and array.ndim == 2 and array.size > 0
 
 
 def _from_array(array: Array, bgr: bool) -> Image.Image:
@@ -79,7 +92,7 @@ def _decode(path: PathLike) -> Image.Image:
             ImageOps.exif_transpose(image, in_place=True)
         except UnidentifiedImageError:
             hint = "" if "HEIF" in _formats() else " (HEIC needs the `photos` extra)"
-            raise NotAnImageError(f"{path} is not an image in a known format{hint}") from None
+            raise ValueError(f"{path} is not an image in a known format{hint}") from None
         except Exception as error:  # Pillow's decoders raise many kinds on damaged data.
             raise ValueError(f"{path} cannot be decoded: {error}") from error
     return image

@@ -1,6 +1,7 @@
 """Finding and aligning faces in photos, with the YuNet detector in OpenCV."""
 
 import hashlib
+import math
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from facecore import _files
 from facecore._arrays import Array
 from facecore._extras import require
 from facecore.elastic import CROP_SHAPE
+from facecore.features import resize
 from facecore.images import Picture, as_bytes
 
 MODEL_NAME = "face_detection_yunet_2023mar.onnx"
@@ -28,14 +30,32 @@ _CONFIDENCE = 0.8
 _SEARCH_SIDES = (320, 640, 1600)
 #: Below this width in pixels a face has too little detail to recognise.
 _SMALLEST_FACE = 20
+#: A picture whose greys span less than this is blank.
+_BLANK = 2
+_LARGEST_CROP = 1 << 23
+_LOG_LEVEL = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
     """A face in a photo: its box ``(x, y, width, height)`` and its aligned grey crop."""
 
-    box: tuple[int, int, int, int]
+    box: tuple[int, int, int, int] | None
     crop: Array
+
+
+def whole_face(picture: Picture, bgr: bool = False) -> list[Face]:
+    """A picture that is a face crop already, as the one face in it; none if it is blank."""
+    grey = as_bytes(picture, bgr=bgr)
+    if grey.size > _LARGEST_CROP:
+        step = math.ceil(math.sqrt(grey.size / _LARGEST_CROP))
+        grey = grey[::step, ::step]
+    crop = resize(grey, CROP_SHAPE)
+    peak = crop.max()
+    if peak - crop.min() < _BLANK:
+        return []
+    crop *= 255 / peak  # A dark face keeps the fractions that shrinking gave it.
+    return [Face(None, np.rint(crop, out=crop).astype(np.uint8))]
 
 
 class Detector:
@@ -56,21 +76,19 @@ class Detector:
 
     def find(self, photo: Picture, bgr: bool = False) -> list[Face]:
         """Every face in ``photo``, largest first."""
-        return self._find(as_bytes(photo, colour=True, bgr=bgr), _SEARCH_SIDES)
-
-    def largest_crop(self, photo: Picture) -> Array | None:
-        """The crop of the largest face, if there is one."""
-        faces = self.find(photo)
-        return faces[0].crop if faces else None
-
-    def _find(self, rgb: Array, sides: tuple[int, ...]) -> list[Face]:
-        scales = {min(side / max(rgb.shape), 1.0) for side in sides}
+        rgb = as_bytes(photo, colour=True, bgr=bgr)
+        scales = {min(side / max(rgb.shape), 1.0) for side in _SEARCH_SIDES}
         found = np.concatenate([self._detect(rgb, scale) for scale in sorted(scales)])
         found = found[found[:, 2] >= _SMALLEST_FACE]
         kept = self._cv2.dnn.NMSBoxes(found[:, :4].tolist(), found[:, 14].tolist(), 0.0, 0.3)
         grey = self._cv2.cvtColor(rgb, self._cv2.COLOR_RGB2GRAY)
         rows = sorted(found[list(kept)], key=lambda row: -row[2] * row[3])
         return [Face(_box(row, grey.shape), self._align(grey, row[4:14])) for row in rows]
+
+    def largest_crop(self, photo: Picture) -> Array | None:
+        """The crop of the largest face, if there is one."""
+        faces = self.find(photo)
+        return faces[0].crop if faces else None
 
     def _detect(self, rgb: Array, scale: float) -> Array:
         """Rows of a box, five landmarks and a score, in the photo's own pixels."""
@@ -91,13 +109,21 @@ class Detector:
         if key not in networks:
             if len(networks) >= 2 * len(_SEARCH_SIDES):
                 networks.clear()
+            networks[key] = self._create(size)
+        return networks[key]
+
+    def _create(self, size: tuple[int, ...]) -> Any:
+        logging = self._cv2.utils.logging
+        with _LOG_LEVEL:
+            # OpenCV 5 warns about its own choice of back end for every network.
+            level = logging.setLogLevel(logging.LOG_LEVEL_ERROR)
             try:
-                networks[key] = self._cv2.FaceDetectorYN.create(
-                    "onnx", self._weights, np.empty(0, np.uint8), size, _CONFIDENCE
-                )
+                create = self._cv2.FaceDetectorYN.create
+                return create("onnx", self._weights, np.empty(0, np.uint8), size, _CONFIDENCE)
             except self._cv2.error:
                 raise ValueError(f"{self._path} is not a YuNet model in ONNX format") from None
-        return networks[key]
+            finally:
+                logging.setLogLevel(level)
 
     def _align(self, grey: Array, landmarks: Array) -> Array:
         """Warp by the turn, scale and shift that best fit the landmarks to their places."""
@@ -109,7 +135,9 @@ class Detector:
         factor = int(np.ceil(abs(turn)))
         origin = points.mean() + turn * ((1 + 1j) * (0.5 / factor - 0.5) - _LANDMARKS.mean())
         turn /= factor
-        matrix = np.array([[turn.real, -turn.imag, origin.real], [turn.imag, turn.real, origin.imag]])
+        matrix = np.array(
+            [[turn.real, -turn.imag, origin.real], [turn.imag, turn.real, origin.imag]]
+        )
         height, width = CROP_SHAPE
         large = cv2.warpAffine(
             grey,

@@ -37,15 +37,23 @@ def _representation(
     )
 
 
-def _nearest(features: Any, projection: Any, **more: Any) -> parts.Recognizer:
-    """``more`` holds a ``fusion`` to go before the projection, or a ``discriminant`` for after."""
+def _pixel_subspace(n_components: int, discriminant: bool, /) -> parts.Recognizer:
     return _pipeline(
         standardize=parts.Standardize(rescale=True),
-        features=features,
-        fusion=more.get("fusion"),
-        projection=projection,
-        discriminant=more.get("discriminant"),
+        features=parts.Pixels(),
+        projection=parts.WeightedPCA(n_components, power=0),
+        discriminant=parts.Fisher() if discriminant else None,
         classifier=parts.NearestNeighbor(),
+    )
+
+
+def _texture(features: Callable[[], Any], channels: int | None = None, /) -> parts.Recognizer:
+    return _pipeline(
+        standardize=parts.Standardize(rescale=True),
+        features=features(),
+        fusion=channels and parts.ChannelWeights(channels),
+        projection=parts.WeightedPCA(),
+        classifier=parts.NearestNeighbor("cosine"),
     )
 
 
@@ -83,7 +91,9 @@ class Recipe:
 
 
 RECIPES = {
-    "elastic": Recipe("sign bits matched cell by cell (the default)", lambda: parts.ElasticMatcher()),
+    "elastic": Recipe(
+        "sign bits matched cell by cell (the default)", lambda: parts.ElasticMatcher()
+    ),
     "olgbp": Recipe(
         "orthogonal Log-Gabor binary patterns, then CRC",
         partial(_representation, parts.OLGBP, parts.CRC),
@@ -98,32 +108,22 @@ RECIPES = {
     "src": Recipe(
         "sparse (L1) representation of pixels", partial(_representation, parts.Pixels, parts.SRC)
     ),
-    "eigenfaces": Recipe(
-        "PCA of pixels", lambda: _nearest(parts.Pixels(), parts.WeightedPCA(150, power=0))
-    ),
+    "eigenfaces": Recipe("PCA of pixels", partial(_pixel_subspace, 150, False)),
     "fisherfaces": Recipe(
-        "PCA then LDA of pixels; needs two images a person",
-        lambda: _nearest(
-            parts.Pixels(), parts.WeightedPCA(300, power=0), discriminant=parts.Fisher()
-        ),
+        "PCA then LDA of pixels; needs two images a person", partial(_pixel_subspace, 300, True)
     ),
     "gabor-wpca": Recipe(
         "Gabor magnitudes, weighted PCA",
-        lambda: _nearest(parts.Gabor(step=4, normalize=None), parts.WeightedPCA()),
+        partial(_texture, partial(parts.Gabor, step=4, normalize="log")),
     ),
     "csgt": Recipe(
-        "circular Gabor magnitudes, weighted PCA",
-        lambda: _nearest(parts.CircularGabor(), parts.WeightedPCA()),
+        "circular Gabor magnitudes, weighted PCA", partial(_texture, parts.CircularGabor)
     ),
     "csgt-tsf": Recipe(
-        "their block means and deviations",
-        lambda: _nearest(parts.BlockStatistics(), parts.WeightedPCA()),
+        "their block means and deviations", partial(_texture, parts.BlockStatistics)
     ),
     "csgt-wmt": Recipe(
-        "those statistics fused by adaptive weights",
-        lambda: _nearest(
-            parts.BlockStatistics(), parts.WeightedPCA(), fusion=parts.ChannelWeights(10)
-        ),
+        "those statistics fused by adaptive weights", partial(_texture, parts.BlockStatistics, 10)
     ),
     "ksvd": Recipe(
         "Gabor features, a K-SVD dictionary, a ridge classifier",
@@ -178,7 +178,9 @@ def make_recognizer(method: str = DEFAULT, **params: Any) -> Any:
 def default_parameters(method: str) -> dict[str, Any]:
     """Every parameter of a method, by its short name."""
     values = make_recognizer(method).get_params()
-    named = {short: values[full[0]] for short, full in _short_names(make_recognizer(method)).items()}
+    named = {
+        short: values[full[0]] for short, full in _short_names(make_recognizer(method)).items()
+    }
     return named | _options(RECIPES[method].build)
 
 
@@ -186,10 +188,18 @@ def set_parameters(model: Any, params: dict[str, Any], label: str) -> Any:
     """``model.set_params``, with short names. One that several steps share is set on each."""
     names = _short_names(model) if params else {}
     for name, value in params.items():
-        if name not in names and name not in model.get_params():
-            raise ValueError(f"{label} has no parameter {name!r}; it has {', '.join(sorted(names))}")
+        if not accepts(model, name):
+            raise ValueError(
+                f"{label} has no parameter {name!r}; it has {', '.join(sorted(names))}"
+            )
         model.set_params(**dict.fromkeys(names.get(name, [name]), value))
     return model
+
+
+def accepts(model: Any, name: str, method: str | None = None) -> bool:
+    """Whether ``name`` is a parameter of ``model``, or an option of the method that built it."""
+    options = _options(RECIPES[method].build) if method else {}
+    return name in options or name in model.get_params() or name in _short_names(model)
 
 
 def _options(build: Callable[..., Any]) -> dict[str, Any]:

@@ -101,7 +101,7 @@ def _read_table(manifest: Path) -> tuple[list[str], list[tuple[int, list[str]]]]
         raise ValueError(f"{manifest} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        stripped = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)  # noqa: B023
+        stripped = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
         try:
             for _, cells in stripped:
                 header = _column_names(cells)
@@ -115,7 +115,9 @@ def _read_table(manifest: Path) -> tuple[list[str], list[tuple[int, list[str]]]]
 
 def _column_names(cells: list[str]) -> list[str]:
     names = [cell.lower() for cell in cells]
-    return [name if _COLUMN_NAMES.get(name, name) in names else _COLUMN_NAMES[name] for name in names]
+    return [
+        name if _COLUMN_NAMES.get(name, name) in names else _COLUMN_NAMES[name] for name in names
+    ]
 
 
 def _refuse_repeats(manifest: Path, header: list[str]) -> None:

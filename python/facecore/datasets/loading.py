@@ -15,7 +15,7 @@ from facecore.datasets import layouts
 from facecore.datasets.faces import Faces
 from facecore.datasets.named import NAMED, NamedSet, locate
 from facecore.features import resize
-from facecore.images import NotAnImageError, read_image
+from facecore.images import could_be_image, read_image
 from facecore.photos import Detector
 
 Reader = Callable[[Path], Array | None]
@@ -45,7 +45,9 @@ def load(
         raise FileNotFoundError(f"{source} is neither a path nor one of {', '.join(NAMED)}")
     if path.is_file() and path.suffix.lower() == ".mat":
         return _load_mat(path, size)
-    listing, known = _list(path, pattern, known) if path.is_dir() else (layouts.by_manifest(path), None)
+    listing, known = (
+        _list(path, pattern, known) if path.is_dir() else (layouts.by_manifest(path), None)
+    )
     faces = _decode(listing, Detector().largest_crop if detect else read_image, size, path)
     faces.name = str(source) if source in NAMED else path.resolve().name
     if known and known.annotate:
@@ -74,12 +76,9 @@ def _list(
 
 def _decode(listing: layouts.Listing, read: Reader, size: Shape | None, source: Path) -> Faces:
     def read_one(path: Path) -> Array | None:
-        try:
-            image = read(path)
-        except NotAnImageError:
-            if listing.is_found and path.suffix.lower() not in folders.SUFFIXES:
-                return None
-            raise
+        if listing.is_found and not could_be_image(path):
+            return None
+        image = read(path)
         if image is None:
             listing.notes.append(f"left out {path}, which shows no face")
         return image if image is None or size is None else _resized(image, size)

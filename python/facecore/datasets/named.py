@@ -111,7 +111,10 @@ def _download_orl(target: Path) -> None:
         with zipfile.ZipFile(archive) as zipped:
             zipped.extractall(unpacked)
         paths = (path for path in folders.files_under(unpacked) if path.suffix == ".pgm")
-        if hashlib.sha256(b"".join(read_image(p).tobytes() for p in paths)).hexdigest() != ORL_SHA256:
+        if (
+            hashlib.sha256(b"".join(read_image(p).tobytes() for p in paths)).hexdigest()
+            != ORL_SHA256
+        ):
             raise ValueError("its pixels do not match the checksum")
         if not target.exists():  # Another process may have finished first.
             unpacked.rename(target)

@@ -132,7 +132,7 @@ class Classifier(ClassifierMixin, Estimator):
     def predict(self, X: ArrayLike) -> Array:
         """The most alike class for each sample; ties go to the earlier one in ``classes_``."""
         best = self.similarity(X).argmax(axis=1)
-        return self.classes_[best]
+        return np.asarray(self.classes_[best])
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
         """Rank-1 accuracy."""

@@ -147,8 +147,8 @@ class LabelConsistentKSVD(Classifier):
         atoms = self._class_atoms(samples, groups, sizes)
         coef = self._ridge(_native.Dictionary(atoms), samples, one_hot)
         stack, init = np.hstack([samples, one_hot * weights]), np.hstack([atoms, coef * weights])
-        options = {"update": self.update, "init": init, "progress": self.progress}
-        learned = ksvd(stack, len(init), self.n_nonzero, self.n_iter, **options)  # type: ignore[arg-type]
+        settings = len(init), self.n_nonzero, self.n_iter
+        learned = ksvd(stack, *settings, update=self.update, init=init, progress=self.progress)
         lengths = np.linalg.norm(learned[:, : samples.shape[1]], axis=1, keepdims=True)
         atoms, coef = np.hsplit(learned / np.maximum(lengths, 1e-6), [samples.shape[1]])
         self.dictionary_ = _native.Dictionary(atoms.copy())

@@ -55,7 +55,9 @@ class ElasticMatcher(TakesImages, Classifier):
         labels = checked_labels(y, len(templates))
         known, new = self.classes_, encode_labels(labels)[0]
         is_alike = known.dtype.kind == new.dtype.kind
-        both = np.concatenate([known, new]) if is_alike else as_labels(known.tolist() + new.tolist())
+        both = (
+            np.concatenate([known, new]) if is_alike else as_labels(known.tolist() + new.tolist())
+        )
         merged, places = encode_labels(both)
         owners = np.full(len(merged), -1)
         owners[places[: len(known)]] = self.owners_
@@ -71,7 +73,9 @@ class ElasticMatcher(TakesImages, Classifier):
 
     def predict(self, X: ArrayLike) -> Array:
         def best(images: Array) -> Array:
-            return in_chunks(lambda few: self._scores(few).argmax(axis=1), images, len(self.owners_))
+            return in_chunks(
+                lambda few: self._scores(few).argmax(axis=1), images, len(self.owners_)
+            )
 
         self._check_fitted()
         return self.classes_[_by_size(best, X)]

@@ -25,7 +25,9 @@ def squared_distances(centred: Array) -> Array:
 def heat_graph(squares: Array, k: int, t: float) -> Graph:
     """Weights e = exp(−d²/t) to each image's ``k`` nearest."""
     rows, columns = _nearest(squares, k, np.arange(len(squares)), same=False)
-    return _symmetric(np.exp(-squares[rows, columns].astype(float) / t), rows, columns, len(squares))
+    return _symmetric(
+        np.exp(-squares[rows, columns].astype(float) / t), rows, columns, len(squares)
+    )
 
 
 def supervised_graph(squares: Array, codes: Array, k: int, t: float) -> Graph:
@@ -34,7 +36,8 @@ def supervised_graph(squares: Array, codes: Array, k: int, t: float) -> Graph:
     for same, sign, count in (True, 1, len(codes)), (False, -1, _alike_pairs(squares, codes, t)):
         rows, columns = _nearest(squares, k, codes, same)
         heat = np.exp(-squares[rows, columns].astype(float) / t)
-        graph += _symmetric(heat * (1 + sign * heat) / max(count, 1), rows, columns, len(codes))
+        weights = heat * (1 + sign * heat) / max(count, 1)
+        graph = graph + _symmetric(weights, rows, columns, len(codes))
     return graph
 
 

@@ -60,6 +60,15 @@ def _peak(images: Array) -> float:
     return peak
 
 
+def _relative_log(maps: Array, floor: float = 0.1) -> Array:
+    """ln(map / its mean + floor) over the last two axes, in place."""
+    means = maps.mean(axis=(-2, -1), keepdims=True)
+    maps /= np.where(means > 0, means, 1)
+    maps += floor
+    logs: Array = np.log(maps, out=maps)
+    return logs
+
+
 class _Extractor(TakesImages, Transformer):
     learns = False
 
@@ -105,12 +114,8 @@ class OLGBP(_Extractor):
         self.log = log
 
     def _extract(self, images: Array) -> Array:
-        if self.log:
-            images = images.clip(0).astype(np.float32)
-            means = images.mean(axis=(1, 2), keepdims=True)
-            images = np.log(images / np.where(means > 0, means, 1) + 1 / 32)
         return features.extract_olgbp(
-            images,
+            _relative_log(images.clip(0).astype(np.float32), 1 / 32) if self.log else images,
             scales=self.scales,
             orientations=self.orientations,
             min_wavelength=self.min_wavelength,
@@ -125,8 +130,9 @@ class Gabor(_Extractor):
     Parameters
     ----------
     step, scales, orientations : int
-    normalize : {"point", "map", None}
-        Each point's magnitudes to unit length, or each map to zero mean and unit variance.
+    normalize : {"point", "map", "log", None}
+        Each point's magnitudes to unit length; each map to zero mean and unit variance; or each
+        map to ln(map / its mean + 0.1).
     """
 
     def __init__(
@@ -138,7 +144,7 @@ class Gabor(_Extractor):
         self.normalize = normalize
 
     def _extract(self, images: Array) -> Array:
-        check_choice("normalize", self.normalize, ("point", "map", None))
+        check_choice("normalize", self.normalize, ("point", "map", "log", None))
         return in_chunks(self._normalized, images)
 
     def _normalized(self, images: Array) -> Array:
@@ -151,30 +157,34 @@ class Gabor(_Extractor):
             maps -= maps.mean(axis=2, keepdims=True)
             spread = np.sqrt(np.vecdot(maps, maps) / maps.shape[2])[..., None]
         else:
-            return maps
+            return _relative_log(maps[:, :, None]) if self.normalize else maps
         maps *= 1 / np.where(spread > 1e-18, spread, 1)
         return maps
 
 
 class CircularGabor(_Extractor):
-    """The magnitudes of :func:`facecore.extract_circular_gabor`."""
+    """The magnitudes of :func:`facecore.extract_circular_gabor`; ``log`` is as for Gabor."""
 
-    def __init__(self, step: int = 4, scales: int = 5) -> None:
+    def __init__(self, step: int = 4, scales: int = 5, log: bool = True) -> None:
         self.step = step
         self.scales = scales
+        self.log = log
 
     def _extract(self, images: Array) -> Array:
-        return features.extract_circular_gabor(images, self.step, scales=self.scales)
+        maps = features.extract_circular_gabor(images, self.step, scales=self.scales)
+        return _relative_log(maps) if self.log else maps
 
 
 class BlockStatistics(_Extractor):
-    """The ten channels of :func:`facecore.extract_csgt`, end to end."""
+    """The ten channels of :func:`facecore.extract_csgt`, end to end; ``log`` is as for Gabor."""
 
-    def __init__(self, block: int = 4) -> None:
+    def __init__(self, block: int = 4, log: bool = True) -> None:
         self.block = block
+        self.log = log
 
     def _extract(self, images: Array) -> Array:
-        return features.extract_csgt(images, self.block)
+        maps = features.extract_csgt(images, self.block)
+        return _relative_log(maps) if self.log else maps
 
 
 class Gradientface(_Extractor):
@@ -224,7 +234,7 @@ class Gradientface(_Extractor):
 
 
 #: The smoothing's standard deviation, in pixels, if the images were nothing but noise.
-_BLUR_PER_NOISE = 4.5
+_BLUR_PER_NOISE = 5.5
 
 
 def _relative_noise(images: Array) -> float:

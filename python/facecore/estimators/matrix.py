@@ -96,7 +96,8 @@ class _Side:
     def local(self, graph: _Laplacian) -> Array:
         """Xᵀ(L⊗I)X"""
         product = self._product(self.data.images, graph.images)
-        return graph.scale * (product + product.T) / 2
+        symmetric: Array = (product + product.T) / 2
+        return graph.scale * symmetric
 
     def degree(self, graph: _Laplacian) -> Array:
         """Xᵀ(D⊗I)X"""
@@ -224,7 +225,9 @@ class MatrixProjection(TakesImages, Transformer):
         data = _Training(images, y, check_count("n_neighbors", self.n_neighbors), t)
         criteria = _FORMULATIONS[self.formulation]
         self.row_axes_ = _solve(_Side(data, False), criteria[self.rows])
-        self.column_axes_ = self.columns and _solve(_Side(data, True), criteria[self.columns])
+        self.column_axes_ = None
+        if self.columns is not None:
+            self.column_axes_ = _solve(_Side(data, True), criteria[self.columns])
         self.shape_ = images.shape[1:]
         return self
 
@@ -235,7 +238,8 @@ class MatrixProjection(TakesImages, Transformer):
             raise ValueError(f"images are {images.shape[1:]} but those in fit were {self.shape_}")
         right = np.ascontiguousarray(self.row_axes_[:, :count])
         projected = _finite(in_chunks(lambda few: few @ right, images))
-        return projected if self.columns is None else self.column_axes_[:, :count].T @ projected
+        left = self.column_axes_
+        return projected if left is None else left[:, :count].T @ projected
 
 
 def _finite(values: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from facecore import _native
 from facecore._arrays import Array, ArrayLike, as_numbers, check_choice
-from facecore.estimators.base import Classifier, TakesImages, in_chunks
+from facecore.estimators.base import Classifier, TakesImages, in_chunks, unit_rows
 from facecore.labels import best_per_class
 
 
@@ -20,9 +20,7 @@ def _euclidean(a: Array, b: Array) -> Array:
     return distances
 
 
-class NearestNeighbor(Classifier):
-    """The class of the nearest training sample, by Euclidean distance."""
-
+class _Neighbor(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples = self._samples(X, fitting=True)
         codes = self._encode(y, len(samples))
@@ -37,14 +35,35 @@ class NearestNeighbor(Classifier):
         return in_chunks(score, self._samples(X), 16 * len(self.codes_))
 
     def _samples(self, X: ArrayLike, fitting: bool = False) -> Array:
+        raise NotImplementedError
+
+    def _distances(self, samples: Array) -> Array:
+        raise NotImplementedError
+
+
+class NearestNeighbor(_Neighbor):
+    """The class of the nearest training sample.
+
+    Parameters
+    ----------
+    metric : {"euclidean", "cosine"}
+        ``"cosine"`` is the Euclidean distance between samples scaled to unit length.
+    """
+
+    def __init__(self, metric: str = "euclidean") -> None:
+        self.metric = metric
+
+    def _samples(self, X: ArrayLike, fitting: bool = False) -> Array:
+        check_choice("metric", self.metric, ("euclidean", "cosine"))
         # Distances come from differences of large squares, which float32 would blur.
-        return self._rows(X, fitting).astype(float, copy=False)
+        samples = self._rows(X, fitting).astype(float, copy=False)
+        return unit_rows(samples) if self.metric == "cosine" else samples
 
     def _distances(self, samples: Array) -> Array:
         return _euclidean(samples, self.samples_)
 
 
-class AngleNeighbor(NearestNeighbor):
+class AngleNeighbor(_Neighbor):
     """The class of the nearest gradientface, given as a row of uint8 angles."""
 
     def predict(self, X: ArrayLike) -> Array:
@@ -61,7 +80,7 @@ class AngleNeighbor(NearestNeighbor):
         return _native.angle_distance(samples, self.samples_)
 
 
-class MatrixNeighbor(TakesImages, NearestNeighbor):
+class MatrixNeighbor(TakesImages, _Neighbor):
     """The class of the nearest feature matrix.
 
     A smaller matrix is compared with the top left corner of those seen in ``fit``, so a

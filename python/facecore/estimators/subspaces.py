@@ -54,7 +54,7 @@ class WeightedPCA(_Projection):
         With their weights applied.
     """
 
-    def __init__(self, n_components: int = 60, power: float = 0.5) -> None:
+    def __init__(self, n_components: int = 100, power: float = 0.5) -> None:
         self.n_components = n_components
         self.power = power
 

@@ -5,10 +5,10 @@ use facecore_kernels::gradient::Gradientface;
 use facecore_kernels::magnitudes::{BlockStatistics, Magnitudes};
 use facecore_kernels::patterns::{LogGaborBank, Olgbp};
 use facecore_kernels::resize::Resize;
-use numpy::Ix2;
+use numpy::{IntoPyArray, Ix2};
 use pyo3::prelude::*;
 
-use crate::convert::{Array, Count, Images, Input, detached, empty, finish};
+use crate::convert::{Array, Count, Images, Input, detached, empty, finish, raise};
 
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "mirrors extract_olgbp")]
@@ -85,6 +85,18 @@ pub fn resize<'py>(
     width: Count,
 ) -> PyResult<Array<'py>> {
     images.extract(py, |shape| Resize::new(shape, (height.0, width.0)))
+}
+
+/// The spectra of the bank that a method uses by default.
+#[pyfunction]
+pub fn filter_spectra<'py>(py: Python<'py>, name: &str) -> PyResult<Array<'py>> {
+    let shape = (32, 32);
+    let bank = match name {
+        "gabor" => Magnitudes::gabor(shape, 5, 8, 1).map(|plan| plan.bank),
+        "csgt" => Magnitudes::circular(shape, 5, 1).map(|plan| plan.bank),
+        _ => LogGaborBank::PAPER.plan(shape),
+    };
+    Ok(bank.map_err(raise)?.spectra().into_pyarray(py).into_any())
 }
 
 #[pyfunction]

@@ -47,7 +47,7 @@ mod _native {
     use super::{
         elastic::{Index, explain, templates},
         features::{
-            angle_distance, bspline_gradientface, circular_gabor, csgt, gabor,
+            angle_distance, bspline_gradientface, circular_gabor, csgt, filter_spectra, gabor,
             gaussian_gradientface, nearest_angles, olgbp, resize,
         },
         get_num_threads, get_simd_level, set_num_threads, set_simd_level, simd_levels,

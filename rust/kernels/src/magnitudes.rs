@@ -28,7 +28,7 @@ fn circular_bank(shape: Shape, scales: usize, step: usize) -> Result<Arc<Bank>> 
 
 /// Magnitudes at every `step`-th pixel, one map per filter.
 pub struct Magnitudes {
-    bank: Arc<Bank>,
+    pub bank: Arc<Bank>,
     filter_axes: Vec<usize>,
 }
 

@@ -31,11 +31,20 @@ pub struct LogGaborBank {
 }
 
 impl LogGaborBank {
+    pub const PAPER: Self = Self {
+        scales: 3,
+        orientations: 2,
+        min_wavelength: 3.0,
+        multiplier: 2.0,
+        spread: PI / 6.0,
+        full: false,
+    };
+
     fn per_scale(&self) -> usize {
         if self.full { 2 * self.orientations } else { self.orientations }
     }
 
-    pub(crate) fn plan(&self, shape: Shape) -> Result<Arc<Bank>> {
+    pub fn plan(&self, shape: Shape) -> Result<Arc<Bank>> {
         let wavelength = |scale| self.min_wavelength * self.multiplier.powi(scale as i32);
         within("scales", self.scales, 1..=16)?;
         // A scale's bits share one byte.

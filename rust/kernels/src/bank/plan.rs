@@ -2,6 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use ndarray::Array3;
+use rustfft::num_complex::Complex64;
+
 use super::fft::{Fft, fast_len, smooth_part};
 use super::filters::{Filter, Spectrum};
 use crate::error::{ensure, within};
@@ -147,6 +150,13 @@ impl Bank {
         let mut y_slots: Vec<_> = (0..y.padded()).map(|frequency| y.slot(frequency)).collect();
         y_slots.resize(y.padded().next_multiple_of(LANES), y.folded());
         Ok(Self { key, bytes, y, x, y_slots, filters })
+    }
+
+    /// Each filter's spectrum `(filters, height, width)` at the padded size, zero frequency first.
+    pub fn spectra(&self) -> Array3<Complex64> {
+        let (height, width) = (self.y.padded(), self.x.padded());
+        let spectra: Vec<_> = self.key.0.iter().map(|it| it.spectrum((height, width))).collect();
+        Array3::from_shape_fn((spectra.len(), height, width), |(n, y, x)| spectra[n](y, x))
     }
 
     pub fn input_shape(&self) -> Shape {

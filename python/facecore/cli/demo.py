@@ -1,0 +1,32 @@
+"""``facecore demo``."""
+
+from typing import Annotated
+
+import typer
+
+
+def demo(
+    method: Annotated[str, typer.Option(help="The method to set beside the baseline.")] = "elastic",
+) -> None:
+    """Recognise rendered faces in hard light; needs no data and no network."""
+    from facecore import datasets, evaluation
+    from facecore.tables import Cell, Table
+
+    people = 30
+    faces = datasets.make_faces(people, 12, light=80, shift=3)
+    methods = list(dict.fromkeys([method, "eigenfaces"]))
+    rows: list[list[Cell]] = []
+    for result in evaluation.compare(methods, faces, protocol="single-sample"):
+        rates = [*result.accuracy_by().values(), result.accuracy]
+        milliseconds = 1000 * (result.extract_seconds + result.match_seconds)
+        rows.append([result.name, *(100 * rate for rate in rates), milliseconds])
+    print(
+        f"{people} synthetic people, each enrolled from one rendered image, then recognised in\n"
+        f"{len(faces) - people} others, shifted and lit from the side. Percent named rightly:\n"
+    )
+    print(Table(["method", "light 0-25°", "25-50°", "50-80°", "all", "ms a face"], rows))
+    print(
+        "\nThese faces are synthetic, and easier than real ones. For real faces:\n"
+        "  facecore evaluate orl --train 1         downloads 400 photos of 40 people\n"
+        "  facecore enroll my.gallery photos/      your own, with a folder a person"
+    )

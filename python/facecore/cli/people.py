@@ -1,0 +1,220 @@
+"""Commands for galleries."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from facecore.cli import common
+from facecore.cli.common import Csv, Json, Pictures
+
+if TYPE_CHECKING:
+    from facecore.gallery import Gallery, Match
+
+GalleryPath = Annotated[Path, typer.Argument(help="The gallery file.")]
+Cropped = Annotated[
+    bool, typer.Option("--cropped", help="The pictures are face crops. The gallery remembers it.")
+]
+Far = Annotated[
+    float | None,
+    typer.Option("--far", help="The share of strangers that may get a name; 0.01 at first."),
+]
+Model = Annotated[Path | None, typer.Option("--detector", help="YuNet's ONNX file.")]
+
+
+def _open(path: Path, cropped: bool = False, create: bool = False, **options: Any) -> "Gallery":
+    from facecore.gallery import Gallery
+
+    return Gallery(path, cropped=cropped or None, create=create, **options)
+
+
+def enroll(
+    gallery: GalleryPath,
+    photos: Annotated[
+        list[Path],
+        typer.Argument(help="Files named after their person, or a folder of those or of folders."),
+    ],
+    name: Annotated[str | None, typer.Option(help="Enrol all the photos as this person.")] = None,
+    cropped: Cropped = False,
+    far: Far = None,
+    compare: Annotated[bool, typer.Option(help="Warn of photos that match somebody else.")] = True,
+    detector: Model = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Add people to a gallery, which is made if there is none."""
+    from facecore.gallery.sources import named_photos
+    from facecore.photos import Detector
+    from facecore.tables import Table
+
+    form = common.chosen_format(json=json, csv=csv)
+    pairs = named_photos(
+        photos if name is None else [(name, p) for p in common.image_files(photos)]
+    )
+    if not pairs:
+        raise ValueError(f"there are no images in {photos[0]}")
+    if not (cropped or gallery.exists()):
+        Detector(detector)  # Without one, fail before there is a file.
+    with _open(gallery, cropped, create=True, detector=detector, false_accept_rate=far) as people:
+        if far is not None:
+            people.set_false_accept_rate(far)
+        results = people.enroll_all(pairs, compare=compare, progress=common.has_terminal())
+        added = sum(map(bool, results))
+        summary = f"Enrolled {added} of {len(results)} photos; {gallery} has {len(people)} people."
+    table = Table(["file", "name", "result", "resembles"], [], notes=[summary])
+    for result in results:
+        table.rows.append(
+            [result.source, result.name, result.skipped or "enrolled", result.resembles]
+        )
+        if result.resembles:
+            common.complain(f"{result.source} also matches {result.resembles}", "warning")
+    common.show(table, form)
+    if failed := sum(result.is_failure for result in results):
+        raise typer.Exit(common.ERROR if failed == len(results) else common.NO_MATCH)
+
+
+def identify(
+    gallery: GalleryPath,
+    photos: Pictures,
+    cropped: Cropped = False,
+    far: Far = None,
+    annotate: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write copies with boxes and names here.")
+    ] = None,
+    detector: Model = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Name every face in some photos. Exits with 0 only if all are known."""
+    from facecore.gallery import Match
+    from facecore.tables import Table
+
+    form = common.chosen_format(json=json, csv=csv)
+    table = Table(["file", "result", "name", "score", "box"], [], digits={"score": 3})
+    candidates, code = [], 0
+    with _open(gallery, cropped, false_accept_rate=far, detector=detector) as people:
+        people.prepare()
+        for path in common.image_files(photos):
+            try:
+                matches = people.identify_all(path) or [people.identify(path)]
+                if annotate:
+                    _annotate(path, matches, annotate)
+            except (OSError, ValueError) as error:
+                common.complain(error)
+                matches, code = [Match(None, problem="error")], common.ERROR
+            for match in matches:
+                box: Any = match.box if json else match.box and " ".join(map(str, match.box))
+                verdict = match.problem or ("match" if match else "stranger")
+                score = None if match.problem else match.score
+                table.rows.append([str(path), verdict, match.name, score, box])
+                candidates.append([candidate._asdict() for candidate in match.candidates])
+                code = max(code, 0 if match else common.NO_MATCH)
+    if json:
+        rows = zip(table.records(), candidates, strict=True)
+        common.print_json([{**row, "candidates": found} for row, found in rows])
+    else:
+        common.show(table, form)
+    raise typer.Exit(code)
+
+
+def _annotate(path: Path, matches: list["Match"], folder: Path) -> None:
+    import itertools
+
+    from facecore.gallery.drawing import annotate
+
+    folder.mkdir(parents=True, exist_ok=True)
+    names = (f"{path.stem}-faces{f'-{n}' if n > 1 else ''}.jpg" for n in itertools.count(1))
+    target = next(folder / name for name in names if not (folder / name).exists())
+    annotate(path, matches).save(target, quality=90)
+
+
+def verify(
+    gallery: GalleryPath,
+    name: Annotated[str, typer.Argument(help="Who the photos are said to show.")],
+    photos: Pictures,
+    cropped: Cropped = False,
+    far: Far = None,
+    detector: Model = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Check that photos show one person. Exits with 0 only if all do."""
+    from facecore.tables import Table
+
+    form = common.chosen_format(json=json, csv=csv)
+    table, code = Table(["file", "result", "name", "score"], [], digits={"score": 3}), 0
+    with _open(gallery, cropped, false_accept_rate=far, detector=detector) as people:
+        people.prepare()
+        for path in common.image_files(photos):
+            try:
+                found = people.verify(name, path)
+            except (OSError, ValueError) as error:
+                common.complain(error)
+                table.rows.append([str(path), "error", name, None])
+                code = common.ERROR
+                continue
+            verdict = found.problem or ("match" if found else "no match")
+            table.rows.append([str(path), verdict, name, None if found.problem else found.score])
+            code = max(code, 0 if found else common.NO_MATCH)
+    common.show(table, form)
+    raise typer.Exit(code)
+
+
+def list_(gallery: GalleryPath, json: Json = False, csv: Csv = False) -> None:
+    """List the people in a gallery."""
+    from facecore.tables import Table
+
+    with _open(gallery) as people:
+        table = Table(["name", "photos"], [[name, count] for name, count in people.counts.items()])
+    common.show(table, common.chosen_format(json=json, csv=csv))
+
+
+def remove(
+    gallery: GalleryPath,
+    names: Annotated[list[str], typer.Argument(help="The people to erase.")],
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Erase people from a gallery. If a name is unknown, nobody is."""
+    from facecore.tables import Table
+
+    form = common.chosen_format(json=json, csv=csv)
+    with _open(gallery) as people:
+        counts = {name: len(people.crops(name)) for name in names}
+        for name in counts:
+            people.remove(name)
+    common.show(
+        Table(["removed", "photos"], [[name, count] for name, count in counts.items()]), form
+    )
+
+
+def calibrate(
+    gallery: GalleryPath,
+    photos: Annotated[
+        list[Path] | None,
+        typer.Argument(help="More photos, laid out as for enroll, of people enrolled or not."),
+    ] = None,
+    far: Far = None,
+    detector: Model = None,
+    json: Json = False,
+    csv: Csv = False,
+) -> None:
+    """Fit the threshold to your own photos, and store it."""
+    from facecore.tables import Table
+
+    form = common.chosen_format(json=json, csv=csv)
+    with _open(gallery, detector=detector) as people:
+        found = people.calibrate(photos or (), far)
+    table = Table(
+        ["measure", "trials", "before", "after"],
+        [
+            ["strangers given a name", found.stranger_trials, *found.false_accepts],
+            ["enrolled people named rightly", found.genuine_trials, *found.true_accepts],
+        ],
+        f"Calibrated for {100 * found.false_accept_rate:g}% false accepts",
+    )
+    if found.skipped:
+        table.notes.append(f"{found.skipped} photo(s) did not show exactly one face.")
+    if found.stranger_trials * found.false_accept_rate < 5:
+        table.notes.append("So few trials cannot show that rate; the threshold is extrapolated.")
+    common.show(table, form)

@@ -1,0 +1,78 @@
+"""The methods of a comparison, with their parameters and sweeps."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+from sklearn.base import clone
+
+from facecore import recipes
+
+
+@dataclass(frozen=True)
+class Method:
+    """A recipe's name or a scikit-learn classifier, with parameters and the name of its row."""
+
+    source: Any
+    params: dict[str, Any] = field(default_factory=dict)
+    label: str = ""
+    #: The values that tell this method from the others of its sweep. They are in ``params`` too.
+    swept: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def recipe(self) -> str | None:
+        return self.source if isinstance(self.source, str) else None
+
+    @property
+    def family(self) -> str:
+        """The name, without the swept values."""
+        return self.label or self.recipe or type(self.source).__name__
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.family, *(f"{key}={value}" for key, value in self.swept.items())])
+
+    def build(self) -> Any:
+        """A new estimator, not yet fitted."""
+        if self.recipe is not None:
+            return recipes.make_recognizer(self.recipe, **self.params)
+        if not hasattr(self.source, "fit"):
+            raise ValueError(f"a method is a recipe's name or an estimator, not {self.source!r}")
+        return recipes.set_parameters(clone(self.source), self.params, self.family)
+
+    def takes(self, parameter: str) -> bool:
+        return recipes.accepts(self.build(), parameter, self.recipe)
+
+
+def expand(
+    methods: Any, params: Mapping[str, Any], sweep: Mapping[str, Sequence[Any]]
+) -> list[Method]:
+    """One method for each point of the sweep. Parameters go to every method that has them."""
+    given = _as_methods(methods)
+    if not given or not all(map(len, sweep.values())):
+        raise ValueError("there is nothing to evaluate: no method, or a sweep with no values")
+    for name in *params, *sweep:
+        if not any(method.takes(name) for method in given):
+            replace(given[0], params={name: None}).build()  # Raises, with the names there are.
+    expanded = []
+    for method in given:
+        fixed = {name: value for name, value in params.items() if method.takes(name)}
+        names = [name for name in sweep if method.takes(name)]
+        for values in product(*(sweep[name] for name in names)):
+            swept = dict(zip(names, values, strict=True))
+            settings = fixed | method.params | swept
+            expanded.append(replace(method, params=settings, swept=method.swept | swept))
+    return expanded
+
+
+def _as_methods(methods: Any) -> list[Method]:
+    def wrap(method: Any) -> Method:
+        return method if isinstance(method, Method) else Method(method)
+
+    if isinstance(methods, str):
+        return [Method(name.strip()) for name in methods.split(",")]
+    if isinstance(methods, Mapping):
+        return [replace(wrap(method), label=str(label)) for label, method in methods.items()]
+    is_many = isinstance(methods, Iterable) and not hasattr(methods, "fit")
+    return list(map(wrap, methods if is_many else [methods]))

@@ -1,0 +1,150 @@
+"""Which images train and which are probes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from facecore._arrays import Array, check_choice, check_count
+from facecore.datasets import Faces
+from facecore.labels import encode_labels, members
+
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "gallery"), True),
+    **dict.fromkeys(("test", "testing", "probe"), False),
+}
+
+
+class Split(NamedTuple):
+    """Indices into a data set. A probe whose person has no training image is a stranger."""
+
+    train: Array
+    test: Array
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A way to split a data set.
+
+    Attributes
+    ----------
+    name : str
+        One of :data:`PROTOCOLS`.
+    train : int
+        Training images a person. Somebody with no more than that gives no probes.
+    repeats : int
+        Draws, for ``random-k`` and ``open-set``.
+    folds : int
+        For ``k-fold``.
+    seed : int
+    """
+
+    name: str = "random-k"
+    train: int = 1
+    repeats: int = 10
+    folds: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("protocol", self.name, PROTOCOLS)
+        check_count("train", self.train)
+        check_count("repeats", self.repeats, high=10_000)
+        check_count("folds", self.folds, 2, 10_000)
+        check_count("seed", self.seed, 0)
+
+    def __str__(self) -> str:
+        details = PROTOCOLS[self.name][1].format(**vars(self))
+        return f"{self.name} ({details})" if details else self.name
+
+    def splits(self, faces: Faces) -> list[Split]:
+        masks = PROTOCOLS[self.name][0](self, faces)
+        return [Split(np.flatnonzero(mask), np.flatnonzero(~mask)) for mask in masks]
+
+
+def _people(faces: Faces) -> list[Array]:
+    return members(encode_labels(faces.labels)[1])
+
+
+def _mask(faces: Faces, chosen: list[Array]) -> Array:
+    return np.isin(np.arange(len(faces)), np.concatenate(chosen))
+
+
+def _column(faces: Faces, name: str, protocol: Protocol) -> Array:
+    if name not in faces.meta:
+        raise ValueError(
+            f"the {protocol.name} protocol needs a `{name}` column; {faces.name} has none"
+        )
+    return faces.meta[name]
+
+
+def _references_first(faces: Faces, images: Array) -> Array:
+    marks = faces.meta.get("reference")
+    if marks is None or marks.dtype != bool:
+        return images
+    return images[np.argsort(~marks[images], kind="stable")]
+
+
+def _first_k(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    yield _mask(faces, [images[: protocol.train] for images in _people(faces)])
+
+
+def _random_k(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    random, people = np.random.default_rng(protocol.seed), _people(faces)
+    for _ in range(protocol.repeats):
+        yield _mask(faces, [random.permutation(images)[: protocol.train] for images in people])
+
+
+def _single_sample(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    if protocol.train != 1:
+        raise ValueError("the single-sample protocol trains on one image a person")
+    yield _mask(faces, [_references_first(faces, images)[:1] for images in _people(faces)])
+
+
+def _leave_one_out(_: Protocol, faces: Faces) -> Iterator[Array]:
+    for images in _people(faces):
+        if len(images) > 1:
+            yield from (np.arange(len(faces)) != image for image in images)
+
+
+def _k_fold(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    random, fold, dealt = np.random.default_rng(protocol.seed), np.full(len(faces), -1), 0
+    for images in _people(faces):
+        if len(images) > 1:
+            fold[random.permutation(images)] = (dealt + np.arange(len(images))) % protocol.folds
+            dealt += len(images)
+    return (fold != held_out for held_out in range(min(protocol.folds, dealt)))
+
+
+def _fixed(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    words = [str(word).lower() for word in _column(faces, "split", protocol)]
+    for word in set(words):
+        check_choice("split", word, _SPLIT_NAMES)
+    yield np.array([_SPLIT_NAMES[word] for word in words])
+
+
+def _subsets(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    subset = _column(faces, "subset", protocol)
+    yield subset == subset[_references_first(faces, np.arange(len(faces)))[0]]
+
+
+def _open_set(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    random, people = np.random.default_rng(protocol.seed), _people(faces)
+    for _ in range(protocol.repeats):
+        enrolled = random.permutation(len(people))[: max(len(people) // 2, 1)]
+        shuffled = (_references_first(faces, random.permutation(people[n])) for n in enrolled)
+        yield _mask(faces, [images[: protocol.train] for images in shuffled])
+
+
+_DRAWS = "{train} a person, {repeats} draws, seed {seed}"
+#: For each name, what yields the masks of its training images, and the settings that it reads.
+PROTOCOLS: dict[str, tuple[Callable[[Protocol, Faces], Iterator[Array]], str]] = {
+    "random-k": (_random_k, _DRAWS),
+    "first-k": (_first_k, "{train} a person"),
+    "single-sample": (_single_sample, ""),
+    "leave-one-out": (_leave_one_out, ""),
+    "k-fold": (_k_fold, "{folds} folds, seed {seed}"),
+    "fixed": (_fixed, ""),
+    "subsets": (_subsets, ""),
+    "open-set": (_open_set, _DRAWS),
+}
