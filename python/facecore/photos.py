@@ -51,11 +51,7 @@ def whole_face(picture: Picture, bgr: bool = False) -> list[Face]:
         step = math.ceil(math.sqrt(grey.size / _LARGEST_CROP))
         grey = grey[::step, ::step]
     crop = resize(grey, CROP_SHAPE)
-    peak = crop.max()
-    if peak - crop.min() < _BLANK:
-        return []
-    crop *= 255 / peak  # A dark face keeps the fractions that shrinking gave it.
-    return [Face(None, np.rint(crop, out=crop).astype(np.uint8))]
+    return [Face(None, crop)] if crop.max() - crop.min() >= _BLANK else []
 
 
 class Detector:
@@ -73,6 +69,7 @@ class Detector:
         self._path = Path(model) if model else _find_model()
         self._weights = np.fromfile(self._path, np.uint8)
         self._local = threading.local()
+        self._network((_SEARCH_SIDES[0],) * 2)  # A bad model fails here, not as a bad photo.
 
     def find(self, photo: Picture, bgr: bool = False) -> list[Face]:
         """Every face in ``photo``, largest first."""

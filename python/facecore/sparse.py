@@ -52,6 +52,7 @@ def ksvd(
     *,
     update: str = "approximate",
     init: ArrayLike | None = None,
+    prune: bool = True,
     progress: bool = False,
 ) -> Array:
     """Learn atoms on which ``signals`` have sparse codes.
@@ -66,6 +67,9 @@ def ksvd(
         One power step for each atom, or the best rank-1 fit.
     init : array of shape (n_atoms, n_features), optional
         Atoms to start from instead.
+    prune : bool
+        In the first three quarters of the iterations, also replace atoms that are rarely used
+        or repeat another.
     progress : bool
         Show a progress bar.
 
@@ -73,7 +77,7 @@ def ksvd(
     -------
     array of shape (n_atoms, n_features)
         Unit rows; float32 if the signals are, else float64. An atom that no signal uses is
-        replaced by the residual of the worst-fitted signal.
+        replaced by the residual of one of the worst-fitted signals.
 
     Examples
     --------
@@ -97,8 +101,9 @@ def ksvd(
         atoms = _matrix(as_numbers(init, "init"), "init", signals.dtype.type)
         if len(atoms) != n_atoms:
             raise ValueError(f"init has {len(atoms)} atoms but n_atoms is {n_atoms}")
-    for _ in track(range(check_count("n_iter", n_iter)), "K-SVD", progress):
-        atoms = _native.ksvd_step(signals, atoms, n_nonzero, update == "exact")
+    for step in track(range(check_count("n_iter", n_iter)), "K-SVD", progress):
+        is_early = 4 * (step + 1) <= 3 * n_iter
+        atoms = _native.ksvd_step(signals, atoms, n_nonzero, update == "exact", prune and is_early)
     return atoms
 
 

@@ -43,7 +43,8 @@ def complain(problem: object, kind: str = "error") -> None:
         text = str(problem.args[0])
     elif isinstance(problem, MemoryError):
         text = f"out of memory. {text}"
-    print(f"{kind}: {printable(' '.join(text.splitlines()))}", file=sys.stderr)
+    lines = [*text.splitlines(), *getattr(problem, "__notes__", [])]
+    print(f"{kind}: {printable(' '.join(lines))}", file=sys.stderr)
 
 
 def has_terminal() -> bool:

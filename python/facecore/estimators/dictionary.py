@@ -148,7 +148,10 @@ class LabelConsistentKSVD(Classifier):
         coef = self._ridge(_native.Dictionary(atoms), samples, one_hot)
         stack, init = np.hstack([samples, one_hot * weights]), np.hstack([atoms, coef * weights])
         settings = len(init), self.n_nonzero, self.n_iter
-        learned = ksvd(stack, *settings, update=self.update, init=init, progress=self.progress)
+        # No pruning: a tight class needs its atoms, however alike they are.
+        learned = ksvd(
+            stack, *settings, update=self.update, init=init, prune=False, progress=self.progress
+        )
         lengths = np.linalg.norm(learned[:, : samples.shape[1]], axis=1, keepdims=True)
         atoms, coef = np.hsplit(learned / np.maximum(lengths, 1e-6), [samples.shape[1]])
         self.dictionary_ = _native.Dictionary(atoms.copy())
@@ -172,7 +175,9 @@ class LabelConsistentKSVD(Classifier):
         random = np.random.default_rng(self.random_state)
         settings = self.n_nonzero, self.n_iter, random
         pairs = zip(groups, sizes, strict=True)
-        return np.concatenate([ksvd(samples[group], size, *settings) for group, size in pairs])
+        return np.concatenate(
+            [ksvd(samples[group], size, *settings, prune=False) for group, size in pairs]
+        )
 
     def _ridge(self, dictionary: _native.Dictionary, samples: Array, targets: Array) -> Array:
         codes = _encode(dictionary, samples, self.n_nonzero).astype(float)

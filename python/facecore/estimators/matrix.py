@@ -21,8 +21,9 @@ from facecore.estimators.base import TakesImages, Transformer, checked_labels, i
 from facecore.estimators.subspaces import class_means
 from facecore.labels import encode_labels
 
-#: Added to the matrix that is to be kept small, as a share of its trace.
-_RIDGE = 1e-6
+#: Added to the matrix that is to be kept small, as a share of its trace. With less, LDA
+#: picks directions in which a few training images happen to agree, and accuracy collapses.
+_RIDGE = 5e-4
 _CHUNK = 256
 
 

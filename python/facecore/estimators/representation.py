@@ -1,7 +1,7 @@
 """Classifiers that write a sample as a mix of the training samples."""
 
 import warnings
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -56,6 +56,11 @@ class CRC(_Representation):
 
     def __init__(self, alpha: float = 0.001) -> None:
         self.alpha = alpha
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # On scikit-learn's test, which has two features.
+        return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples = self._rows(X, fitting=True)

@@ -92,7 +92,10 @@ def _olgbp() -> list[Experiment]:
         Experiment("AR lighting", "ar", methods, {"all": single}, prepare=_ar_lighting, timed=True),
         Experiment("CAS-PEAL lighting", "cas-peal", methods, dict(nth), with_mean=True),
     ]
-    sweeps = "The paper plots this on AR and CAS-PEAL, and settles on 3 scales and 2 orientations."
+    sweeps = (
+        "The paper plots this on AR and CAS-PEAL, and settles on 3 scales and 2 orientations. "
+        "CRC reads a code as a number, so with many orientations its top bit drowns the rest."
+    )
     for data, prepare in ("yaleb", None), ("ar", _ar_lighting), ("cas-peal", None):
         for name in "scales", "orientations":
             columns = _swept(name, range(1, 7), **single)
@@ -119,7 +122,8 @@ def _csgt() -> list[Experiment]:
         "its best figure, shown under k=9. 'As written' is whitened PCA (40 components; the paper "
         "gives no number) and Euclidean distance. Why that falls short of the paper is "
         "unexplained, and whitening does not beat plain PCA here as the paper says it does. Our "
-        "defaults add log features, half whitening and cosine distance."
+        "defaults add log features, half whitening and cosine distance. Plain Gabor magnitudes "
+        "beat the circular ones here, against the paper; that too is unexplained."
     )
     reported = {"csgt-wmt as written": {"k=9": 98.47}}
     methods = [*as_written, *_plain(f"gabor-wpca {names}")]
@@ -214,7 +218,7 @@ def _gradientface() -> list[Experiment]:
     ]
 
 
-_ORL_2D = {
+ORL_2D = {
     "2dpca": (86.88, 88.57, 91.67, 93.00, 97.50),
     "2dlda": (87.50, 90.00, 94.17, 97.50, 96.67),
     "2dlpp": (90.63, 91.07, 92.08, 94.00, 97.50),
@@ -241,13 +245,13 @@ def _row(first: int, figures: tuple[float, ...]) -> dict[str, float]:
 
 def _two_dimensional() -> list[Experiment]:
     methods = [
-        *_plain(" ".join([*list(_ORL_2D)[:3], "improved-2dlpp", *list(_ORL_2D)[3:]])),
+        *_plain(" ".join([*list(ORL_2D)[:3], "improved-2dlpp", *list(ORL_2D)[3:]])),
         Method("bi-2dlpp", {"formulation": "difference"}, "bi-2dlpp, difference"),
         Method("bi-2dlpp", {"distance": "frobenius"}, "bi-2dlpp, Frobenius"),
     ]
     first, dimensions = {"protocol": "first-k"}, list(range(2, 14))
     best = _by_count(range(2, 7), sweep={"n_components": dimensions}, **first)
-    reported = {name: _row(2, figures) for name, figures in _ORL_2D.items()}
+    reported = {name: _row(2, figures) for name, figures in ORL_2D.items()}
     note = (
         "The first k images train. As in the paper, each figure is the best of 2 to 13 components, "
         "picked on the test set, so it is optimistic. The paper does not give its graph for 2DLPP, "
@@ -255,12 +259,16 @@ def _two_dimensional() -> list[Experiment]:
         "unexplained. 'Difference' is its objective as written, which subtracts matrices of "
         "unrelated scale."
     )
+    yale = (
+        "The first k images train; 8 components. The paper's curves are lost, and it says that "
+        "bi-2dlpp does well at every k. Where it trails here, the cause is unexplained."
+    )
     widths = [Method("improved-2dlpp", {"t": t}, f"t={t:.0e}") for t in _AR_WIDTHS]
     on_ar = {m.name: _row(3, row) for m, row in zip(widths, _AR_WIDTHS.values(), strict=True)}
     ar: Settings = {"prepare": _first_people(20, 14)}
     experiments = [
         Experiment("ORL", "orl", methods, best, reported, note, with_mean=True),
-        Experiment("Yale", "yale100", methods, _by_count(range(2, 9), **first)),
+        Experiment("Yale", "yale100", methods, _by_count(range(2, 9), **first), note=yale),
         Experiment("AR", "ar", methods, _by_count(range(3, 9), **first), timed=True, **ar),
         Experiment("kernel width, orl", "orl", widths[1:], _by_count(range(3, 9), **first)),
         Experiment(

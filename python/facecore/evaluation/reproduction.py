@@ -70,7 +70,7 @@ def _figures(
     result: Result, column: str, experiment: Experiment, settings: dict[str, Any]
 ) -> dict[str, float]:
     """One result's cells. Where several land on one cell, the table keeps the best."""
-    subsets = result.accuracy_by() if settings.get("protocol") == "single-sample" else {}
+    subsets = result.accuracy_by() if settings == {"protocol": "single-sample"} else {}
     figures = {f"S{key}": 100 * value for key, value in subsets.items() if isinstance(key, int)}
     figures[column.format(*result.method.swept.values())] = 100 * result.accuracy
     if experiment.timed and column == list(experiment.columns)[-1]:

@@ -33,7 +33,7 @@ def evaluate(method: Any, faces: datasets.Faces | PathLike, **options: Any) -> R
 
     Examples
     --------
-    >>> evaluate("elastic", datasets.make_faces(5, 3), train=1, repeats=2).accuracy
+    >>> evaluate("elastic", datasets.make_faces(5, 3, light=30), train=1, repeats=2).accuracy
     1.0
     """
     comparison = compare(method, faces, **options)

@@ -17,7 +17,7 @@ _USUAL_SCORE, _USUAL_SPREAD = 0.17, 0.01
 #: White noise scores less than this against any face, and recognisable faces score more.
 _NOISE_SCORE = 0.15
 #: The lead that 1% of strangers reach: with few rivals, and with four or more.
-_LEAD_AMONG_FEW, _LEAD = 5.0, 4.3
+_LEAD_AMONG_FEW, _LEAD = 5.2, 4.1
 #: Each further lead of this much is ten times rarer.
 _PER_DECADE = 1.7
 

@@ -289,7 +289,9 @@ class Gallery:
         except (OSError, ValueError) as error:
             return f"unreadable: {error}"
         if len(faces) == 1:
-            return faces[0].crop
+            # Stretched first, so that a dark face keeps the fractions that shrinking gave it.
+            crop = faces[0].crop
+            return np.asarray(np.rint(crop * (255 / max(crop.max(), 1))), np.uint8)
         return "several faces" if faces else self._nothing(photo)
 
     def _match(self, face: Face, top: int) -> Match:

@@ -8,7 +8,7 @@ use facecore_kernels::image::{Shape, Stack};
 use ndarray::Dimension;
 use numpy::prelude::*;
 use numpy::{Element, Ix3, IxDyn, PyArray, PyReadonlyArray, PyReadwriteArray, dtype};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -27,6 +27,7 @@ pub fn signal_raised() -> bool {
 pub fn raise(error: Error) -> PyErr {
     match error {
         Error::Interrupted => SIGNAL_ERROR.take().unwrap_or(PyKeyboardInterrupt::new_err(())),
+        Error::OutOfMemory(_) => PyMemoryError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     }
 }

@@ -77,9 +77,10 @@ fn step<'py, T: Real + Element>(
     atoms: Input<'py, T, Ix2>,
     n_nonzero: usize,
     update: AtomUpdate,
+    prune: bool,
 ) -> PyResult<Array<'py>> {
     let (py, signals, atoms) = (signals.0.py(), signals.0.as_array(), atoms.0.as_array());
-    let atoms = detached(py, || sparse::ksvd_step(signals, atoms, n_nonzero, update))?;
+    let atoms = detached(py, || sparse::ksvd_step(signals, atoms, n_nonzero, update, prune))?;
     Ok(atoms.into_pyarray(py).into_any())
 }
 
@@ -89,10 +90,11 @@ pub fn ksvd_step<'py>(
     atoms: Matrix<'py>,
     n_nonzero: Count,
     exact: bool,
+    prune: bool,
 ) -> PyResult<Array<'py>> {
     let update = if exact { AtomUpdate::Exact } else { AtomUpdate::Approximate };
     match atoms {
-        Matrix::Single(atoms) => step(signals.extract()?, atoms, n_nonzero.0, update),
-        Matrix::Double(atoms) => step(signals.extract()?, atoms, n_nonzero.0, update),
+        Matrix::Single(atoms) => step(signals.extract()?, atoms, n_nonzero.0, update, prune),
+        Matrix::Double(atoms) => step(signals.extract()?, atoms, n_nonzero.0, update, prune),
     }
 }

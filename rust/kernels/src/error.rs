@@ -10,6 +10,8 @@ pub enum Error {
     Invalid(String),
     #[error("{what} {index} contains NaN or infinity")]
     NotFinite { what: &'static str, index: usize },
+    #[error("cannot allocate {0} bytes")]
+    OutOfMemory(usize),
     /// The hook given to [`crate::parallel::set_interrupt_hook`] asked to stop.
     #[error("interrupted")]
     Interrupted,

@@ -68,6 +68,14 @@ impl<T: Pod> Aligned<T> {
         buffer
     }
 
+    /// For buffers that grow with the input, where running out of memory must not abort.
+    pub fn try_zeros(len: usize) -> Result<Self> {
+        let (mut buffer, bytes) = (Self::zeros(0), len.saturating_mul(size_of::<T>()));
+        buffer.0.try_reserve_exact(bytes.div_ceil(64)).map_err(|_| Error::OutOfMemory(bytes))?;
+        buffer.resize(len);
+        Ok(buffer)
+    }
+
     pub fn resize(&mut self, len: usize) {
         self.0.resize((len * size_of::<T>()).div_ceil(64), CacheLine::zeroed());
     }

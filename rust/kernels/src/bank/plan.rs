@@ -73,7 +73,7 @@ pub(super) struct Band {
 }
 
 impl Band {
-    fn new(index: usize, spectrum: &Spectrum, y_axis: &Axis, x_axis: &Axis) -> Self {
+    fn new(index: usize, spectrum: &Spectrum, y_axis: &Axis, x_axis: &Axis) -> Result<Self> {
         let area = (y_axis.padded() * x_axis.padded()) as f64;
         let (mut taps, mut gains) = (Vec::new(), Vec::new());
         for x in 0..x_axis.padded() {
@@ -89,11 +89,11 @@ impl Band {
         // Flushing tiny gains keeps slow subnormal numbers out of the products.
         let scaled = |gain: f64| if gain.abs() < 1e-12 { 0.0 } else { (gain / area) as f32 };
         let is_real = gains.iter().all(|gain| gain.im == 0.0);
-        let mut re = Aligned::zeros(gains.len());
-        let mut im = Aligned::zeros(if is_real { 0 } else { gains.len() });
+        let mut re = Aligned::try_zeros(gains.len())?;
+        let mut im = Aligned::try_zeros(if is_real { 0 } else { gains.len() })?;
         re.iter_mut().zip(&gains).for_each(|(re, gain)| *re = scaled(gain.re));
         im.iter_mut().zip(&gains).for_each(|(im, gain)| *im = scaled(gain.im));
-        Self { taps, re, im }
+        Ok(Self { taps, re, im })
     }
 }
 
@@ -172,7 +172,7 @@ fn bands(filter: Filter, y: &Axis, x: &Axis) -> Result<Vec<Band>> {
     let spectrum = filter.spectrum((y.padded(), x.padded()));
     let mut bands: Vec<_> = (0..y.padded().div_ceil(LANES)).map(|_| None).collect();
     let plan = |_: &mut (), (index, band): (usize, &mut Option<Band>)| {
-        *band = Some(Band::new(index, &spectrum, y, x));
+        *band = Some(Band::new(index, &spectrum, y, x)?);
         Ok(())
     };
     parallel::for_each(bands.iter_mut().enumerate(), 200 * x.padded(), || (), plan)?;

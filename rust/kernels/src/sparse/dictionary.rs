@@ -32,7 +32,7 @@ impl<T: Real> Dictionary<T> {
         within("the number of atoms", count, 1..=MAX_ATOMS)?;
         ensure!(features > 0, "the atoms are empty");
         let (pitch, width) = (features.next_multiple_of(PANEL), count.next_multiple_of(PANEL));
-        let mut unit = Aligned::zeros(count * pitch);
+        let mut unit = Aligned::try_zeros(count * pitch)?;
         let mut lengths = Vec::with_capacity(count);
         for (index, row) in unit.chunks_exact_mut(pitch).enumerate() {
             copy_row(atoms.row(index), row);
@@ -41,7 +41,7 @@ impl<T: Real> Dictionary<T> {
                 return Err(Error::NotFinite { what: "atom", index });
             }
         }
-        let mut panels = Aligned::zeros(width * features);
+        let mut panels = Aligned::try_zeros(width * features)?;
         for (panel, rows) in panels.chunks_mut(PANEL * features).zip(unit.chunks(PANEL * pitch)) {
             for (feature, out) in panel.chunks_exact_mut(PANEL).enumerate() {
                 let column = rows.chunks_exact(pitch).map(|row| row[feature]);
@@ -80,7 +80,7 @@ impl<T: Real> Dictionary<T> {
 
     fn gram_matrix(&self) -> Result<Aligned<T>> {
         let width = self.width();
-        let mut gram = Aligned::zeros(self.count * width);
+        let mut gram = Aligned::try_zeros(self.count * width)?;
         let blocks = gram.chunks_mut(PANEL * width).zip(self.atoms.chunks(PANEL * self.pitch()));
         let upper = |_: &mut (), (block, (out, rows)): (usize, (&mut [T], &[T]))| {
             dispatch!(level(), simd => self.correlate(simd, rows, block, out));

@@ -13,6 +13,10 @@ use crate::{Result, parallel};
 /// Power iterations allowed for the exact update; only near-equal singular values need as many,
 /// and then either direction fits as well.
 const MAX_POWER_STEPS: usize = 200;
+/// Atoms with a cosine this high are one atom twice.
+const REPEAT: f64 = 0.99;
+/// An atom is rare if the average one has this many times its users.
+const RARITY: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AtomUpdate {
@@ -22,14 +26,16 @@ pub enum AtomUpdate {
     Approximate,
 }
 
-/// Returns the new atoms, at unit length.
+/// Returns the new atoms, at unit length. Unused atoms are replaced; with `prune`, so are those
+/// that are rarely used or repeat another, which is the way out of most local minima.
 pub fn ksvd_step<T: Real>(
     signals: ArrayView2<T>,
     atoms: ArrayView2<T>,
     n_nonzero: usize,
     update: AtomUpdate,
+    prune: bool,
 ) -> Result<Array2<T>> {
-    let mut dictionary = Dictionary::new(atoms, signals.nrows().saturating_mul(n_nonzero))?;
+    let mut dictionary = Dictionary::new(atoms, usize::MAX)?;
     let codes = dictionary.encode(signals, Stop { n_nonzero, tolerance: 0.0 })?;
     let mut residuals = residuals(signals, &dictionary, &codes)?;
     let mut users = vec![Vec::new(); dictionary.count];
@@ -44,7 +50,12 @@ pub fn ksvd_step<T: Real>(
         parallel::checkpoint()?;
         dispatch!(level(), simd => refit(simd, atom, users, &mut residuals, &mut next, steps));
     }
-    dispatch!(level(), simd => revive(simd, &mut dictionary, &users, &mut residuals));
+    let wasted = if prune {
+        redundant(&dictionary, &users)
+    } else {
+        users.iter().map(Vec::is_empty).collect()
+    };
+    dispatch!(level(), simd => revive(simd, &mut dictionary, &wasted, &mut residuals));
     Ok(dictionary.unit_atoms())
 }
 
@@ -54,7 +65,7 @@ fn residuals<T: Real>(
     codes: &[Code],
 ) -> Result<Aligned<T>> {
     let pitch = dictionary.pitch();
-    let mut residuals = Aligned::zeros(codes.len() * pitch);
+    let mut residuals = Aligned::try_zeros(codes.len() * pitch)?;
     let subtract = |_: &mut (), (first, rows): (usize, &mut [T])| {
         for (signal, row) in (32 * first..).zip(rows.chunks_exact_mut(pitch)) {
             copy_row(signals.row(signal), row);
@@ -109,12 +120,29 @@ fn refit<S: Simd, T: Real>(
     }
 }
 
-/// Points each unused atom at one of the worst residuals.
+/// Whether each atom is rarely used, or repeats an earlier one that no other has been dropped for.
+fn redundant<T: Real>(dictionary: &Dictionary<T>, users: &[Vec<(usize, T)>]) -> Vec<bool> {
+    let rare = users.iter().map(Vec::len).sum::<usize>() / (RARITY * users.len());
+    let mut is_wasted: Vec<_> = users.iter().map(|users| users.len() <= rare).collect();
+    let mut is_paired = is_wasted.clone();
+    for (atom, row) in dictionary.gram.chunks_exact(dictionary.width()).enumerate() {
+        if is_paired[atom] || T::peak(&row[..atom]) < REPEAT {
+            continue;
+        }
+        let repeats = |&other: &usize| !is_paired[other] && row[other].abs() >= T::of(REPEAT);
+        if let Some(other) = (0..atom).find(repeats) {
+            (is_wasted[atom], is_paired[atom], is_paired[other]) = (true, true, true);
+        }
+    }
+    is_wasted
+}
+
+/// Points each wasted atom at one of the worst residuals.
 #[simd]
 fn revive<S: Simd, T: Real>(
     simd: S,
     dictionary: &mut Dictionary<T>,
-    users: &[Vec<(usize, T)>],
+    is_wasted: &[bool],
     residuals: &mut [T],
 ) {
     let pitch = dictionary.pitch();
@@ -123,8 +151,8 @@ fn revive<S: Simd, T: Real>(
         worst.push((dot(simd, row, row).into(), row));
     }
     worst.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let atoms = dictionary.atoms.chunks_exact_mut(pitch).zip(users);
-    for ((atom, _), (_, residual)) in atoms.filter(|(_, users)| users.is_empty()).zip(worst) {
+    let atoms = dictionary.atoms.chunks_exact_mut(pitch).zip(is_wasted);
+    for ((atom, _), (_, residual)) in atoms.filter(|(_, is_wasted)| **is_wasted).zip(worst) {
         if normalize(simd, residual) > 0.0 {
             atom.copy_from_slice(residual);
         }

@@ -1,0 +1,60 @@
+# Every target sets up what it needs, given Python 3.11+, Rust 1.89+ and make.
+PYTHON ?= python3
+BIN := .venv/bin
+BENCH := target/bench-venv
+SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+NATIVE := python/facecore/_native.abi3.so
+
+.PHONY: demo test lint package bench results clean
+
+demo: $(NATIVE)
+	$(BIN)/facecore demo
+
+test: lint
+	cargo test --locked
+	$(BIN)/pytest
+
+lint: $(NATIVE) .venv/tools
+	cargo fmt --all --check
+	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml facecore._native
+
+# Builds the source distribution, and installs and runs it away from the checkout with no extras.
+package: .venv/tools
+	rm -rf dist && $(BIN)/maturin sdist --out dist
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; cd "$$scratch"; \
+	$(abspath $(BIN)/python) -m venv env; env/bin/pip install --quiet $(CURDIR)/dist/*.tar.gz; \
+	env/bin/facecore demo; env/bin/python $(CURDIR)/tests/smoke.py
+
+bench: $(NATIVE) $(BENCH)/peers
+	cargo bench --locked
+	$(BENCH)/bin/pytest benches -q $(ARGS)
+
+# Rewrites the generated pages of docs/; needs the data sets under FACECORE_DATA.
+results: $(NATIVE) $(BENCH)/peers
+	$(BENCH)/bin/python benches/results.py
+
+clean:
+	rm -rf .venv target dist $(NATIVE)
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+
+$(NATIVE): pyproject.toml $(SOURCES) .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/tools: pyproject.toml | $(NATIVE)
+	$(BIN)/pip install --quiet --group test --editable '.[plot,photos,dask]'
+	touch $@
+
+# The peers live apart, because OpenCV's contrib build clashes with the one in the photos extra.
+$(BENCH)/peers: pyproject.toml
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/pip install --quiet 'pip>=25.1'
+	$(BENCH)/bin/pip install --quiet --group bench --editable .
+	touch $@

@@ -1,0 +1,177 @@
+"""What people would use instead, each in its best form: planned, float32 and without copies."""
+
+import pickle
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pyfftw
+import references
+import spams
+from scipy import fft, linalg
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+
+class PlannedBank:
+    """A filter bank in pyFFTW, over the same reflected border as ours."""
+
+    def __init__(self, shape, border, make_spectra):
+        self.pad = references.padding(shape, border)
+        padded = tuple(side + sum(pad) for side, pad in zip(shape, self.pad, strict=True))
+        self.spectra = make_spectra(padded).astype(np.complex64).reshape(-1, *padded)
+        self.image, self.spectrum, self.product = (
+            pyfftw.zeros_aligned(padded, "F") for _ in range(3)
+        )
+        self.forward = pyfftw.FFTW(self.image, self.spectrum, axes=(0, 1))
+        self.inverse = pyfftw.FFTW(self.product, self.product, (0, 1), "FFTW_BACKWARD")
+        self.spectra /= self.image.size
+        self.inside = tuple(
+            slice(a, a + side) for (a, _), side in zip(self.pad, shape, strict=True)
+        )
+
+    def load(self, image):
+        self.image.real = cv2.copyMakeBorder(image, *self.pad[0], *self.pad[1], cv2.BORDER_REFLECT)
+        self.forward.execute()
+
+    def responses(self, image):
+        self.load(image)
+        for spectrum in self.spectra:
+            np.multiply(self.spectrum, spectrum, out=self.product)
+            self.inverse.execute()
+            yield self.product[self.inside]
+
+
+def _kernel_spectra(kernels):
+    def make(shape):
+        radius = kernels.shape[1] // 2
+        return np.array(
+            [
+                fft.fft2(np.roll(np.pad(k, [(0, n - len(k)) for n in shape]), -radius, (0, 1)))
+                for k in kernels
+            ]
+        )
+
+    return make
+
+
+def olgbp(shape):
+    bank = PlannedBank(shape, 8, references.log_gabor_bank)
+
+    def extract(image):
+        signs = np.empty((6, shape[0], 2 * shape[1]), bool)
+        for out, response in zip(signs, bank.responses(image), strict=True):
+            np.greater(response.view(np.float32), 0, out=out)
+        bits = signs.view(np.uint8)
+        codes = bits[0::2] + bits[1::2] + bits[1::2]
+        return codes.reshape(3, *shape, 2).transpose(0, 3, 1, 2)
+
+    return extract
+
+
+def gabor(shape, border=64):
+    bank = PlannedBank(shape, border, _kernel_spectra(references.gabor_kernels(border)))
+    kept = slice(0, shape[0] // 8 * 8, 8), slice(0, shape[1] // 8 * 8, 8)
+    return lambda image: np.array([np.abs(response[kept]) for response in bank.responses(image)])
+
+
+def circular_statistics(shape):
+    bank = PlannedBank(shape, 64, _kernel_spectra(references.circular_kernels(64)))
+    rows, columns = shape[0] // 4, shape[1] // 4
+
+    def extract(image):
+        out = np.empty((2, 5, rows, columns), np.float32)
+        for scale, response in enumerate(bank.responses(image)):
+            magnitude = np.abs(response[: 4 * rows, : 4 * columns])
+            for moment, values in enumerate((magnitude, magnitude * magnitude)):
+                out[moment, scale] = cv2.resize(
+                    values, (columns, rows), interpolation=cv2.INTER_AREA
+                )
+        out[1] = np.sqrt(np.maximum(out[1] - out[0] ** 2, 0))
+        return out.reshape(10, rows, columns)
+
+    return extract
+
+
+_SPLINE = references.spline(3, 3).astype(np.float32)
+
+
+def gradientface(image):
+    smooth = cv2.sepFilter2D(image, cv2.CV_32F, _SPLINE, _SPLINE, borderType=cv2.BORDER_REFLECT)
+    dx = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1, borderType=cv2.BORDER_REFLECT)
+    dy = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1, borderType=cv2.BORDER_REFLECT)
+    return cv2.convertScaleAbs(cv2.phase(dx, dy), alpha=256 / (2 * np.pi))
+
+
+def omp(signals, atoms, n_nonzero):
+    return spams.omp(signals.T, atoms.T, L=n_nonzero, numThreads=1)
+
+
+def ksvd_iteration(signals, atoms, n_nonzero):
+    atoms, codes = atoms.copy(), omp(signals, atoms, n_nonzero).tocsr()
+    residuals = signals - codes.T @ atoms
+    for atom, start, end in zip(atoms, codes.indptr, codes.indptr[1:], strict=False):
+        users, weights = codes.indices[start:end], codes.data[start:end]
+        if len(users):
+            rest = residuals[users] + weights[:, None] * atom
+            atom[:] = weights @ rest
+            atom /= np.linalg.norm(atom)
+            residuals[users] = rest - (rest @ atom)[:, None] * atom
+    return atoms
+
+
+def bi_2dlpp(images, labels, probes, count=8, k=5):
+    """The method as one would first write it in NumPy, with no Kronecker product."""
+    images = images.astype(float)
+    rows, same = images.reshape(len(images), -1), labels[:, None] == labels
+    gram = rows @ rows.T
+    squares = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+    heat = np.exp(-squares / squares.mean())
+    alike = (heat[~same] > heat[~same].mean()).sum() / 2
+    edges = np.zeros_like(same)
+    for i, order in enumerate(np.argsort(squares)[:, 1:]):
+        edges[i, order[same[i, order]][:k]] = edges[i, order[~same[i, order]][:k]] = True
+    graph = np.where(same, heat * (1 + heat) / len(rows), heat * (1 - heat) / alike) * (
+        edges | edges.T
+    )
+    smoothed = ((np.diag(graph.sum(axis=1)) - graph) @ rows).reshape(images.shape)
+    centred = images - images.mean(axis=0)
+    means = ((same / same.sum(axis=1)) @ centred.reshape(rows.shape)).reshape(images.shape)
+
+    def scatter(a, b, axis):
+        product = np.tensordot(a, b, ((0, axis), (0, axis)))
+        return product / np.trace(product)
+
+    def axes(large, small):
+        vectors = linalg.eigh(large, small + 5e-4 * np.trace(small) * np.eye(len(small)))[1][
+            :, -count:
+        ]
+        return vectors / np.linalg.norm(vectors, axis=0)
+
+    right = axes(scatter(centred, centred, 1), scatter(images, smoothed, 1))
+    within = centred - means
+    left = axes(scatter(means, means, 2), scatter(within, within, 2) + scatter(images, smoothed, 2))
+    known, asked = left.T @ (images @ right), left.T @ (probes @ right)
+    return labels[[np.linalg.norm(known - probe, axis=1).sum(axis=1).argmin() for probe in asked]]
+
+
+class OpenCVRecognizer(ClassifierMixin, BaseEstimator):
+    """``cv2.face``'s LBPH, Eigen or Fisher recogniser with its defaults."""
+
+    def __init__(self, kind="LBPH"):
+        self.kind = kind
+
+    def fit(self, images, labels):
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self.model_ = getattr(cv2.face, f"{self.kind}FaceRecognizer_create")()
+        self.model_.train(list(images), codes.astype(np.int32))
+        return self
+
+    def predict(self, images):
+        return self.classes_[[self.model_.predict(image)[0] for image in images]]
+
+    def __getstate__(self):
+        """What OpenCV itself saves, so that the size of a model is its own."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.model_.write(f"{folder}/model.yml")
+            return pickle.PickleBuffer(Path(folder, "model.yml").read_bytes())

@@ -1,0 +1,150 @@
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import facecore as fc
+from facecore.gallery import decision
+
+
+@pytest.fixture
+def gallery(faces, tmp_path):
+    """The first five of the eight people."""
+    with fc.Gallery(tmp_path / "g", cropped=True) as people:
+        people.enroll_all(zip(faces.labels[:20:4], faces.images[:20:4], strict=True))
+        yield people
+
+
+def test_the_enrolled_are_named_and_strangers_are_not(gallery, faces):
+    found = [gallery.identify(image) for image in faces.images]
+    assert [match.name for match in found] == [*faces.labels[:20], *[None] * 12]
+    assert [bool(match) for match in found] == [True] * 20 + [False] * 12
+    assert found[1].candidates[0] == ("person000", found[1].score)
+    assert len(found[-1].candidates) == 5
+
+
+def test_verify_scores_the_claimed_person(gallery, faces):
+    right, wrong = (gallery.verify(name, faces.images[1]) for name in ("person000", "person001"))
+    assert (bool(right), bool(wrong)) == (True, False)
+    assert wrong.score == gallery.explain("person001", faces.images[1]).score < right.score
+    with pytest.raises(KeyError, match="did you mean 'person004'"):
+        gallery.verify("person04", faces.images[1])
+
+
+def test_blank_and_noise_match_nobody_at_any_rate(gallery, random):
+    gallery.set_false_accept_rate(0.5)
+    assert gallery.identify(np.full((50, 50), 9)).problem == "blank"
+    assert not any(gallery.identify(random.random((96, 80))) for _ in range(50))
+
+
+def test_each_bad_photo_is_reported_and_the_rest_enrolled(folder, tmp_path):
+    (folder / "person000/broken.jpg").write_text("not a photo")
+    (folder / "person000/notes.txt").write_text("not meant to be one")
+    Image.new("L", (40, 40), 90).save(folder / "person000/wall.png")
+    (folder / "J. Smith").write_bytes((folder / "person001/0.png").read_bytes())
+    with fc.Gallery(tmp_path / "g", cropped=True) as gallery:
+        results = gallery.enroll_all(folder)
+        assert [r.skipped.split(":")[0] for r in results if not r] == ["unreadable", "blank"]
+        assert [(r.name, r.resembles) for r in results if r.resembles] == [
+            ("J. Smith", "person001")
+        ]
+        again = gallery.enroll_all(folder, compare=False)
+        assert (
+            sum(r.skipped == "already enrolled" for r in again)
+            == sum(gallery.counts.values())
+            == 33
+        )
+
+
+def test_one_photo_raises_or_warns(gallery, faces):
+    with pytest.raises(ValueError, match="blank"):
+        gallery.enroll("Ada", np.zeros((9, 9)))
+    with pytest.raises(ValueError, match="name"):
+        gallery.enroll(" ", faces.images[0])
+    with pytest.warns(UserWarning, match="matches 'person000'"):
+        gallery.enroll("Ada", Image.fromarray(faces.images[1]))
+    assert gallery.counts["Ada"] == 1
+
+
+def test_any_name_comes_back_exactly(gallery, faces):
+    names = [
+        "007",
+        " Zoë ",
+        "Zoe\u0308",
+        "李",
+        "محمد",
+        "a\0b\n",
+        "'; DROP TABLE faces; --",
+        "\udcff",
+    ]
+    gallery.enroll_all((name, faces.images[-1]) for name in names)
+    with pickle.loads(pickle.dumps(gallery)) as reopened:
+        assert set(reopened.names) == {*names, *faces.labels[:20]}
+
+
+def test_removed_people_are_strangers_until_enrolled_again(gallery, faces):
+    for name in gallery.names:
+        gallery.remove(name)
+    assert gallery.identify(faces.images[1]).candidates == ()
+    gallery.enroll("person000", faces.images[4])
+    assert (gallery.identify(faces.images[1]).name, gallery.identify(faces.images[5]).name) == (
+        None,
+        "person000",
+    )
+    with pytest.raises(KeyError):
+        gallery.remove("person001")
+
+
+def test_the_gallery_remembers_that_it_is_cropped(gallery):
+    with fc.Gallery(gallery.path) as reopened:
+        assert reopened.cropped
+    with pytest.raises(ValueError, match="enrolled from face crops"):
+        fc.Gallery(gallery.path, cropped=False)
+
+
+def test_calibration_meets_its_rate_and_is_stored(gallery):
+    with pytest.raises(ValueError, match="needs 20 faces"):
+        gallery.calibrate()
+    more = fc.datasets.make_faces(60, 2, light=40)
+    found = gallery.calibrate(zip(more.labels, more.images, strict=True), 0.2)
+    assert found.false_accepts[1] == int(0.2 * found.stranger_trials) != found.false_accepts[0]
+    assert found.true_accepts[1] == found.genuine_trials == 5
+    with fc.Gallery(gallery.path) as reopened:
+        assert reopened.false_accept_rate == 0.2
+        assert 0.03 < np.mean([bool(reopened.identify(image)) for image in more.images[10:]]) < 0.3
+
+
+def test_few_trials_never_leave_a_measured_false_accept():
+    assert decision.offset_for([30.0] + [-3.0] * 24, 0.01) > 30
+
+
+def open_set_rates(faces, enrolled, draws, folder):
+    random, people = np.random.default_rng(0), np.unique(faces.labels)
+    false, true = [], []
+    for draw in range(draws):
+        chosen = random.choice(people, enrolled or len(people) // 2, replace=False)
+        allowed = faces.meta.get("reference", True)
+        images = [
+            random.choice(np.flatnonzero((faces.labels == name) & allowed)) for name in chosen
+        ]
+        with fc.Gallery(folder / f"{draw}", cropped=True) as gallery:
+            gallery.enroll_all([(faces.labels[n], faces.images[n]) for n in images], compare=False)
+            for n in np.setdiff1d(random.permutation(len(faces))[:400], images):
+                name = gallery.identify(faces.images[n]).name
+                if faces.labels[n] in chosen:
+                    true.append(name == faces.labels[n])
+                else:
+                    false.append(name is not None)
+    return np.mean(false), np.mean(true)
+
+
+@pytest.mark.parametrize("enrolled", [1, 3, 10, None])
+@pytest.mark.parametrize(
+    ("data", "least"), [("yaleb", 0.95), ("orl", 0.75), ("yale100", 0), ("yale", 0), ("imm", 0)]
+)
+def test_defaults_reject_real_strangers(data, least, enrolled, real, tmp_path):
+    faces = real(data, detect=data in ("yale", "imm"))
+    false, true = open_set_rates(faces, enrolled, 8 if len(faces) > 200 else 50, tmp_path)
+    assert false <= 0.02
+    assert enrolled or true >= least
