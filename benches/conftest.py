@@ -11,13 +11,12 @@ os.environ.update(
 )
 
 import cv2
+import facecore as fc
 import numpy as np
 import pytest
-from pytest_benchmark.fixture import BenchmarkFixture
-
-import facecore as fc
 from facecore import _native
 from facecore.tables import Table
+from pytest_benchmark.fixture import BenchmarkFixture
 
 cv2.setNumThreads(1)
 RATIOS = Table(["work", "peer", "ours", "theirs", "ratio", "target", ""], [])
@@ -59,13 +58,11 @@ def seconds(request):
 
 @pytest.fixture
 def race(seconds):
-    """Time ours, and the fastest of some peers, for each of ``per`` items."""
+    """Time ours (or take its seconds), and the fastest of some peers, for each of ``per`` items."""
 
-    def run(work, ours, peers, target=2, per=1, peer_per=None):
-        mine = seconds(ours) / per
-        theirs, peer = min(
-            (seconds(function) / (peer_per or per), name) for name, function in peers.items()
-        )
+    def run(work, ours, peers, target=2, per=1):
+        mine = seconds(ours) / per if callable(ours) else ours
+        theirs, peer = min((seconds(function) / per, name) for name, function in peers.items())
         verdict = "missed" if target and theirs / mine < target else ""
         times = duration(mine), duration(theirs)
         RATIOS.rows.append([work, peer, *times, theirs / mine, target and f"{target:.2g}", verdict])

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use facecore_kernels::bank::fft::{Fft, Row};
-use facecore_kernels::elastic::{Encoder, Index, Search};
+use facecore_kernels::elastic::{Encoder, Index, Search, Strategy};
 use facecore_kernels::extract::Extractor;
 use facecore_kernels::gradient::Gradientface;
 use facecore_kernels::image::Stack;
@@ -70,8 +70,16 @@ fn matching(c: &mut Criterion) {
         let template = std::array::from_fn(|_| std::array::from_fn(|_| fastrand::u16(..)));
         index.add(&[template], &[owner]).unwrap();
     }
-    extraction(c, "stranger among 1000", Search::new(&index, (96, 80), Some(1)).unwrap());
-    extraction(c, "exhaustive among 1000", Search::new(&index, (96, 80), None).unwrap());
+    extraction(
+        c,
+        "quick among 1000",
+        Search::new(&index, (96, 80), Strategy::Quick { top: 1 }).unwrap(),
+    );
+    extraction(
+        c,
+        "exhaustive among 1000",
+        Search::new(&index, (96, 80), Strategy::Exhaustive).unwrap(),
+    );
 }
 
 fn sparse(c: &mut Criterion) {

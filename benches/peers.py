@@ -104,7 +104,10 @@ def gradientface(image):
 
 
 def omp(signals, atoms, n_nonzero):
-    return spams.omp(signals.T, atoms.T, L=n_nonzero, numThreads=1)
+    # Without eps, SPAMS at times returns empty float32 codes, very quickly.
+    codes = spams.omp(signals.T, atoms.T, L=n_nonzero, eps=0.0, numThreads=1)
+    assert codes.nnz >= len(signals)
+    return codes
 
 
 def ksvd_iteration(signals, atoms, n_nonzero):

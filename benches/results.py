@@ -7,11 +7,10 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import cv2
-from peers import OpenCVRecognizer
-
 import facecore as fc
 from facecore.recipes import RECIPES
 from facecore.tables import Table
+from peers import OpenCVRecognizer
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 MARK = "<!-- Everything below is written by `make results`. -->"

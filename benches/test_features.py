@@ -1,9 +1,8 @@
 import cv2
+import facecore as fc
 import numpy as np
 import peers
 import pytest
-
-import facecore as fc
 
 SIZES = [(32, 32), (83, 60), (96, 84), (112, 92), (192, 168), (512, 512)]
 #: Ours, the peer's name and maker, and the size at which the target is more than 2.

@@ -1,9 +1,11 @@
+import timeit
+from functools import partial
+
 import cv2
+import facecore as fc
 import numpy as np
 import peers
 import pytest
-
-import facecore as fc
 from facecore.recipes import RECIPES
 
 
@@ -35,16 +37,16 @@ def test_identify(count, target, crowd, race, seconds, measure, tmp_path):
     model, lbph = fc.make_recognizer().fit(enrolled, np.arange(count)), train_lbph(enrolled)
     gallery = fc.Gallery(tmp_path / "g", cropped=True)
     gallery.enroll_all(((str(n), image) for n, image in enumerate(enrolled)), compare=False)
-    asked = probes[:: 1 if count <= 1000 else 9]
+    peer = {"OpenCV LBPH": lambda: lbph.predict(probes[0])}  # Every probe takes it as long.
+    some = probes[:: 1 if count <= 1000 else 7]
     for who, ours, images, goal in [
-        ("estimator", model.predict, asked, target),
-        ("Gallery", gallery.identify, asked, target),
+        ("elastic", model.predict, some, target),
+        ("Gallery", gallery.identify, some, target),
         ("Gallery, strangers", gallery.identify, strangers, None),
     ]:
-        # LBPH takes the same time for any probe, so it is given one; ours is the mean of all.
-        peer = {"OpenCV LBPH": lambda: lbph.predict(probes[0])}
-        each = lambda: [ours(image) for image in images]
-        race(f"identify among {count}, {who}", each, peer, goal, per=len(images), peer_per=1)
+        times = [timeit.timeit(partial(ours, image), number=1) for image in images]
+        for name, average in ("median", np.median), ("mean", np.mean):
+            race(f"identify among {count}, {who}, {name}", average(times), peer, goal)
 
     def enrol_and_remove():
         gallery.enroll_all([("new", strangers[0])], compare=False)

@@ -1,11 +1,10 @@
+import facecore as fc
 import numpy as np
 import peers
 import pytest
+from facecore import estimators
 from sklearn.linear_model import orthogonal_mp_gram
 from sklearn.preprocessing import normalize
-
-import facecore as fc
-from facecore import estimators
 
 
 @pytest.fixture(scope="module")

@@ -4,11 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import facecore as fc
 import numpy as np
 import pytest
 from PIL import Image
-
-import facecore as fc
 
 COMMAND = Path(sys.executable).with_name("facecore")
 

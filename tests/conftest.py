@@ -6,13 +6,12 @@ import sys
 import threading
 from pathlib import Path
 
+import facecore as fc
 import numpy as np
 import pytest
-from hypothesis import settings
-
-import facecore as fc
 from facecore import _files, _native, photos
 from facecore.datasets import named
+from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -1,9 +1,8 @@
 """What the methods must reach on real faces, with their defaults."""
 
+import facecore as fc
 import numpy as np
 import pytest
-
-import facecore as fc
 
 SINGLE = {"protocol": "single-sample"}
 

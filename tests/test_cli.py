@@ -1,13 +1,12 @@
 import json
 import sys
 
+import facecore as fc
 import numpy as np
 import pytest
-from PIL import Image
-
-import facecore as fc
 from facecore.cli import main
 from facecore.recipes import RECIPES
+from PIL import Image
 
 
 @pytest.fixture

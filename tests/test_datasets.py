@@ -1,15 +1,14 @@
 import hashlib
 import shutil
 
+import facecore as fc
 import numpy as np
 import pytest
+from facecore import _files
+from facecore.datasets import load, make_faces, named
 from numpy.testing import assert_array_equal
 from PIL import Image
 from scipy.io import savemat
-
-import facecore as fc
-from facecore import _files
-from facecore.datasets import load, make_faces, named
 
 
 def write_images(folder, names):

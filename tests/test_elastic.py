@@ -1,11 +1,10 @@
+import facecore as fc
 import numpy as np
 import pytest
 import references
-from numpy.testing import assert_allclose, assert_array_equal
-
-import facecore as fc
 from facecore import _native
 from facecore.estimators import ElasticMatcher
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 def test_templates_follow_the_formulas(faces, every_level):

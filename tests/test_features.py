@@ -1,10 +1,9 @@
+import facecore as fc
 import numpy as np
 import pytest
 import references
-from numpy.testing import assert_allclose, assert_array_equal
-
-import facecore as fc
 from facecore import _native
+from numpy.testing import assert_allclose, assert_array_equal
 
 SHAPES = [(1, 1), (2, 37), (17, 5), (32, 32), (83, 61)]
 EXTRACTORS = [fc.extract_olgbp, fc.extract_gabor, fc.extract_csgt, fc.extract_gradientface]

@@ -1,15 +1,14 @@
 import io
 
+import facecore as fc
 import numpy as np
 import pillow_heif
 import pytest
+from facecore.images import as_bytes
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
-
-import facecore as fc
-from facecore.images import as_bytes
 
 pillow_heif.register_heif_opener()
 LOSSLESS = {

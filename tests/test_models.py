@@ -2,13 +2,12 @@ import json
 import zipfile
 from pathlib import Path
 
+import facecore as fc
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
-
-import facecore as fc
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

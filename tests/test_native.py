@@ -3,14 +3,13 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import facecore as fc
 import numpy as np
 import pytest
+from facecore import _native
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-
-import facecore as fc
-from facecore import _native
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or /proc")
 
@@ -61,7 +60,7 @@ def test_an_index_checks_what_it_is_given():
         with pytest.raises(ValueError, match=r"template|people"):
             _native.Index(templates, owners)
     with pytest.raises(ValueError, match="nobody"):
-        _native.Index().scores(np.zeros((1, 9, 9)), 1)
+        _native.Index().scores(np.zeros((1, 9, 9)), "quick", 1)
 
 
 def test_threads_share_the_kernels(faces):
@@ -95,7 +94,7 @@ if __name__ == "__main__":
         "fc.extract_gabor(np.broadcast_to(x[:512, :512], (10**6, 512, 512)), 256)",
         "fc.omp(np.broadcast_to(x[0], (10**5, 1000)), x, 900)",
         "fc.ksvd(x, 500, 100, 10**9)",
-        "index.scores(np.broadcast_to(x[:96, :80], (10**5, 96, 80)), None)",
+        "index.scores(np.broadcast_to(x[:96, :80], (10**5, 96, 80)), 'exhaustive', 1)",
     ],
 )
 def test_ctrl_c_stops_calls_that_would_take_many_minutes(call, python):

@@ -1,12 +1,11 @@
 import shutil
 import sys
 
+import facecore as fc
 import numpy as np
 import pytest
-from PIL import Image
-
-import facecore as fc
 from facecore import photos
+from PIL import Image
 
 
 @pytest.fixture(scope="module")

@@ -2,17 +2,16 @@
 
 import pickle
 
+import facecore as fc
 import numpy as np
 import pytest
+from facecore.recipes import RECIPES
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-
-import facecore as fc
-from facecore.recipes import RECIPES
 
 pytestmark = pytest.mark.parametrize("name", RECIPES)
 

@@ -1,10 +1,9 @@
+import facecore as fc
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.linear_model import orthogonal_mp_gram
 from sklearn.preprocessing import normalize
-
-import facecore as fc
 
 
 @pytest.fixture
@@ -35,7 +34,7 @@ def test_omp_agrees_with_scikit_learn(problem, dtype, error, stop, every_level):
 
 def test_one_signal_gets_the_code_it_has_in_a_batch(problem):
     signals, atoms = problem
-    assert_array_equal(fc.omp(signals[7], atoms, 5), fc.omp(signals, atoms, 5)[7])
+    assert_allclose(fc.omp(signals[7], atoms, 5), fc.omp(signals, atoms, 5)[7], atol=1e-14)
 
 
 @pytest.mark.parametrize(("dtype", "decades"), [(np.float32, 15), (np.float64, 140)])

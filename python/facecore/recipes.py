@@ -37,12 +37,11 @@ def _representation(
     )
 
 
-def _pixel_subspace(n_components: int, discriminant: bool, /) -> parts.Recognizer:
+def _pixel_subspace(projection: Callable[[], Any], /) -> parts.Recognizer:
     return _pipeline(
         standardize=parts.Standardize(rescale=True),
         features=parts.Pixels(),
-        projection=parts.WeightedPCA(n_components, power=0),
-        discriminant=parts.Fisher() if discriminant else None,
+        projection=projection(),
         classifier=parts.NearestNeighbor(),
     )
 
@@ -108,9 +107,11 @@ RECIPES = {
     "src": Recipe(
         "sparse (L1) representation of pixels", partial(_representation, parts.Pixels, parts.SRC)
     ),
-    "eigenfaces": Recipe("PCA of pixels", partial(_pixel_subspace, 150, False)),
+    "eigenfaces": Recipe(
+        "PCA of pixels", partial(_pixel_subspace, partial(parts.WeightedPCA, 150, 0))
+    ),
     "fisherfaces": Recipe(
-        "PCA then LDA of pixels; needs two images a person", partial(_pixel_subspace, 300, True)
+        "PCA then LDA of pixels; needs two images a person", partial(_pixel_subspace, parts.Fisher)
     ),
     "gabor-wpca": Recipe(
         "Gabor magnitudes, weighted PCA",

@@ -1,11 +1,10 @@
+import facecore as fc
 import numpy as np
 import pytest
+from facecore.estimators import Gradientface, MatrixNeighbor, MatrixProjection
 from numpy.testing import assert_allclose
 from scipy import linalg
 from scipy.spatial.distance import cdist
-
-import facecore as fc
-from facecore.estimators import Gradientface, MatrixNeighbor, MatrixProjection
 
 
 def supervised_laplacian(images, labels, k, t):

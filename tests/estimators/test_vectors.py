@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from facecore import estimators as parts
+from facecore.estimators import subspaces
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
@@ -7,9 +9,6 @@ from sklearn.linear_model import Lasso
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
-
-from facecore import estimators as parts
-from facecore.estimators import subspaces
 
 VECTOR_ESTIMATORS = "CRC SRC KSVD LabelConsistentKSVD NearestNeighbor WeightedPCA RandomProjection Fisher ChannelWeights"
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score, roc_curve, top_k_accuracy_score
-
 from facecore.evaluation import metrics
+from sklearn.metrics import roc_auc_score, roc_curve, top_k_accuracy_score
 
 
 def test_ranks_agree_with_scikit_learn(random):

@@ -2,13 +2,12 @@ import csv
 import html.parser
 import io
 
+import facecore as fc
 import numpy as np
 import pytest
-from PIL import Image
-
-import facecore as fc
 from facecore import evaluation, plots
 from facecore.tables import Table
+from PIL import Image
 
 HOSTILE = ['<script>alert("x")</script>', "=1+1", r"$\input{x}$ & 100%", "_a|b_", "李\x1b[2J"]
 

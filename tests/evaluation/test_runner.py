@@ -1,18 +1,17 @@
 import json
 
 import distributed
+import facecore as fc
 import numpy as np
 import pytest
+from facecore import estimators, evaluation
+from facecore.evaluation import Degradation, Protocol, trials
 from numpy.testing import assert_array_equal
 from scipy import stats
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
-
-import facecore as fc
-from facecore import estimators, evaluation
-from facecore.evaluation import Degradation, Protocol, trials
 
 GRID = {
     "methods": "elastic,eigenfaces,glc-ksvd2,bi-2dlpp",

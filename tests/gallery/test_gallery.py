@@ -1,11 +1,10 @@
 import pickle
 
+import facecore as fc
 import numpy as np
 import pytest
-from PIL import Image
-
-import facecore as fc
 from facecore.gallery import decision
+from PIL import Image
 
 
 @pytest.fixture

@@ -11,13 +11,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import facecore as fc
 import numpy as np
 import pytest
+from facecore.gallery.store import Store
 from hypothesis import given
 from hypothesis import strategies as st
-
-import facecore as fc
-from facecore.gallery.store import Store
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and file limits")

@@ -20,9 +20,10 @@ class ElasticMatcher(TakesImages, Classifier):
 
     Parameters
     ----------
-    search : {"cascade", "exhaustive"}
+    search : {"cascade", "quick", "exhaustive"}
         The cascade gives exact scores to the ``top`` most alike people and ranks the rest by
-        estimates. Exhaustive search scores everybody exactly.
+        estimates; it searches further, and takes longer, for a probe with no clear match.
+        ``"quick"`` goes only a little further. Exhaustive search scores everybody exactly.
     top : int
 
     Examples
@@ -39,7 +40,7 @@ class ElasticMatcher(TakesImages, Classifier):
         self.top = top
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._exact_people()
+        self._strategy()
         templates = _by_size(_native.templates, X)
         codes = self._encode(y, len(templates))
         self.index_ = _native.Index(templates, codes.astype(np.uint32))
@@ -81,11 +82,11 @@ class ElasticMatcher(TakesImages, Classifier):
         return self.classes_[_by_size(best, X)]
 
     def _scores(self, images: Array) -> Array:
-        return self.index_.scores(images, self._exact_people()).take(self.owners_, axis=1)
+        return self.index_.scores(images, *self._strategy()).take(self.owners_, axis=1)
 
-    def _exact_people(self) -> int | None:
-        check_choice("search", self.search, ("cascade", "exhaustive"))
-        return check_count("top", self.top) if self.search == "cascade" else None
+    def _strategy(self) -> tuple[str, int]:
+        check_choice("search", self.search, ("cascade", "quick", "exhaustive"))
+        return self.search, check_count("top", self.top)
 
 
 def _by_size(function: Callable[[Array], Array], images: ArrayLike) -> Array:

@@ -106,17 +106,20 @@ class Fisher(_NeedsLabels, _Projection):
 
     Parameters
     ----------
+    n_components : int
+        The directions are sought among this many principal components.
     shrinkage : float
         The share of the mean within-class variance that is added in every direction.
     """
 
-    def __init__(self, shrinkage: float = 0.1) -> None:
+    def __init__(self, n_components: int = 300, shrinkage: float = 0.1) -> None:
+        self.n_components = n_components
         self.shrinkage = shrinkage
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         samples = as_floats(self._rows(X, fitting=True))
         codes = encode_labels(checked_labels(y, len(samples)))[1]
-        means, counts = class_means(samples.astype(float), codes)
+        counts = np.bincount(codes)
         if len(counts) < 2:
             raise ValueError("Fisherfaces tells classes apart, but there is only one class")
         if counts.max() < 2:
@@ -124,13 +127,16 @@ class Fisher(_NeedsLabels, _Projection):
                 "Fisherfaces learns how images of one person differ, so it cannot fit on one "
                 "image a person; give somebody at least two, or use the elastic method"
             )
-        self.mean_ = samples.mean(axis=0)
-        within, between = samples - means[codes], (means - self.mean_) * np.sqrt(counts)[:, None]
+        pca = WeightedPCA(self.n_components, power=0).fit(samples)
+        reduced = pca.transform(samples).astype(float)
+        means = class_means(reduced, codes)[0]
+        within, between = reduced - means[codes], means * np.sqrt(counts)[:, None]
         scatter = within.T @ within
         spread = max(np.trace(scatter), 1e-6 * np.vdot(between, between)) or 1.0
         ridge = check_number("shrinkage", self.shrinkage, 1e-9) * spread / len(scatter)
         axes = linalg.eigh(between.T @ between, scatter + ridge * np.eye(len(scatter)))[1]
-        self.components_ = axes.T[::-1][: len(counts) - 1].astype(samples.dtype)
+        axes = axes.T[::-1][: len(counts) - 1].astype(samples.dtype)
+        self.mean_, self.components_ = pca.mean_, axes @ pca.components_
         return self
 
 

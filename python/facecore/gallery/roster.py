@@ -56,7 +56,7 @@ class Roster:
         """The ``top`` most alike people, best first."""
         if not self.people:
             return []
-        scores = self._index.scores(crop[None], top)[0]
+        scores = self._index.scores(crop[None], "quick", top)[0]
         owners = np.argpartition(scores, -top)[-top:] if top < len(scores) else range(len(scores))
         found = ((self._names[owner], float(scores[owner])) for owner in owners)
         # A person without a name was removed, perhaps during the search.

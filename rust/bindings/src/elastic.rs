@@ -2,7 +2,7 @@
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use facecore_kernels::elastic::{self, CELL_GRID, Encoder, Search, TEMPLATE};
+use facecore_kernels::elastic::{self, CELL_GRID, Encoder, Search, Strategy, TEMPLATE};
 use ndarray::{Array2, Array3, ArrayView3};
 use numpy::{IntoPyArray, Ix1, Ix3, ToPyArray};
 use pyo3::exceptions::PyValueError;
@@ -89,14 +89,20 @@ impl Index {
         self.write(py).remove(owner);
     }
 
-    /// Scores `(images, owner numbers)`; exact for the `top` people, or for all without it.
+    /// Scores `(images, owner numbers)`.
     fn scores<'py>(
         &self,
         py: Python<'py>,
         images: Images<'py>,
-        top: Option<Count>,
+        search: &str,
+        top: Count,
     ) -> PyResult<Array<'py>> {
+        let strategy = match search {
+            "quick" => Strategy::Quick { top: top.0 },
+            "cascade" => Strategy::Cascade { top: top.0 },
+            _ => Strategy::Exhaustive,
+        };
         let index = &*self.read(py);
-        images.extract(py, |shape| Search::new(index, shape, top.map(|top| top.0)))
+        images.extract(py, |shape| Search::new(index, shape, strategy))
     }
 }

@@ -70,35 +70,39 @@ pub fn nearest(
 #[simd]
 fn fill_tile<S: Simd>(simd: S, a: &[u8], b: &[u8], len: usize, mut out: ArrayViewMut2<f64>) {
     let (rows, columns) = out.dim();
+    let (left, right) = (|i: usize| &a[i * len..][..len], |j: usize| &b[j * len..][..len]);
+    let radians = |sum: u64| sum as f64 * (TAU / 256.0);
     for j in (0..columns).step_by(2) {
         let pair = [j, (j + 1).min(columns - 1)];
-        let b = pair.map(|j| &b[j * len..][..len]);
-        let row = |i: usize| &a[i * len..][..len];
-        let mut store = |i: usize, sums: [u64; 2]| {
-            for (j, sum) in pair.into_iter().zip(sums) {
-                out[(i, j)] = sum as f64 * (TAU / 256.0);
-            }
-        };
         for i in (0..rows / 4).map(|block| 4 * block) {
-            let block = sums(simd, [row(i), row(i + 1), row(i + 2), row(i + 3)], b);
-            (i..).zip(block).for_each(|(i, sums)| store(i, sums));
+            let four = [left(i), left(i + 1), left(i + 2), left(i + 3)];
+            for (i, sums) in (i..).zip(sums(simd, four, pair.map(right))) {
+                (out[(i, pair[0])], out[(i, pair[1])]) = (radians(sums[0]), radians(sums[1]));
+            }
         }
-        for i in rows / 4 * 4..rows {
-            store(i, sums(simd, [row(i)], b)[0]);
+    }
+    // A lone row waits on memory, which is quickest when read straight through.
+    for i in rows / 4 * 4..rows {
+        for j in 0..columns {
+            out[(i, j)] = radians(sums(simd, [left(i)], [right(j)])[0][0]);
         }
     }
 }
 
-/// Distances from `N` rows to two others, so that each load serves several pairs.
+/// Distances from `N` rows to `M` others, so that each load serves several pairs.
 #[inline(always)]
-fn sums<S: Simd, const N: usize>(simd: S, a: [&[u8]; N], b: [&[u8]; 2]) -> [[u64; 2]; N] {
+fn sums<S: Simd, const N: usize, const M: usize>(
+    simd: S,
+    a: [&[u8]; N],
+    b: [&[u8]; M],
+) -> [[u64; M]; N] {
     let (width, len) = (S::u8s::LEN, b[0].len());
     let whole = len / width * width;
-    let mut totals = [[0; 2]; N];
+    let mut totals = [[0; M]; N];
     for start in (0..whole).step_by(FLUSH * width) {
-        let mut partial = [[S::u16s::splat(simd, 0); 2]; N];
+        let mut partial = [[S::u16s::splat(simd, 0); M]; N];
         for at in (start..whole.min(start + FLUSH * width)).step_by(width) {
-            for j in 0..2 {
+            for j in 0..M {
                 let right = S::u8s::from_slice(simd, &b[j][at..at + width]);
                 for i in 0..N {
                     let gap = S::u8s::from_slice(simd, &a[i][at..at + width]) - right;

@@ -15,12 +15,11 @@ use crate::simd::{Aligned, LANES, level, low_bytes, put};
 
 /// A gradient below this share of the brightest pixel is rounding.
 const ROUNDING: f32 = 1e-7;
-/// Rows filtered down the columns before any is filtered along: enough that the stores have
-/// landed before they are read back, few enough to stay in the first-level cache.
-const ROWS: usize = 8;
-/// Runs filtered together, to share the loop over taps and hide the latency of its sums.
-const RUNS: usize = 2;
-const SPAN: usize = RUNS * LANES;
+/// Rows filtered along before any is filtered down: enough that the stores have landed before
+/// they are read back, few enough to stay in the first-level cache.
+const BLOCK: usize = 8;
+/// Rows filtered together, to share the loop over taps and hide the latency of its sums.
+const GROUP: usize = 4;
 
 fn convolve(a: &[f64], b: &[f64]) -> Vec<f64> {
     let mut out = vec![0.0; a.len() + b.len() - 1];
@@ -71,84 +70,129 @@ impl Gradientface {
         Ok(Self { shape, taps: taps.map(|(&even, &odd)| (single(even), single(odd))).collect() })
     }
 
+    fn radius(&self) -> usize {
+        self.taps.len() - 1
+    }
+
     /// Room for the reflected border on each side of a line.
     fn margin(&self) -> usize {
         self.taps.len().next_multiple_of(LANES)
     }
 
+    fn strips(&self) -> usize {
+        self.shape.1.div_ceil(LANES)
+    }
+
     fn pitch(&self) -> usize {
-        self.shape.1.next_multiple_of(SPAN) + 2 * self.margin()
+        self.strips() * LANES + 2 * self.margin()
     }
 
-    #[simd]
     fn run<S: Simd>(&self, simd: S, image: &Plane, lines: &mut Lines, out: &mut [u8]) {
-        let (height, width) = self.shape;
-        let (margin, pitch, radius) = (self.margin(), self.pitch(), self.taps.len() - 1);
-        let Lines { rows, border, filtered } = lines;
-        let pixels = image.padded();
-        for top in (0..height).step_by(ROWS) {
-            for (y, lines) in (top..height).zip(filtered.chunks_exact_mut(2 * pitch)) {
-                let (smooth, slope) = lines.split_at_mut(pitch);
-                let rows = &rows[y..=y + 2 * radius];
-                for x in (0..width).step_by(SPAN) {
-                    let at = |tap: usize| (rows[radius - tap] + x, rows[radius + tap] + x);
-                    let (even, odd) = self.filter(simd, pixels, pixels, at);
-                    for run in 0..RUNS {
-                        even[run].store_slice(&mut smooth[margin + x + run * LANES..][..LANES]);
-                        odd[run].store_slice(&mut slope[margin + x + run * LANES..][..LANES]);
-                    }
-                }
+        let (height, mut ready) = (self.shape.0, 0);
+        for top in (0..height).step_by(BLOCK) {
+            while ready < height.min(top + BLOCK + self.radius()) {
+                self.filter_along(simd, image, ready, lines);
+                ready += BLOCK;
             }
-            for line in filtered.chunks_exact_mut(pitch) {
-                border.iter().for_each(|&(to, from)| line[to] = line[from]);
+            for y in (top..height.min(top + BLOCK)).step_by(GROUP) {
+                self.filter_down(simd, lines, y, out);
             }
-            for (y, lines) in (top..height).zip(filtered.chunks_exact(2 * pitch)) {
-                let (smooth, slope) = lines.split_at(pitch);
-                for x in (0..width).step_by(SPAN) {
-                    let at = |tap: usize| (margin + x - tap, margin + x + tap);
-                    let (dy, dx) = self.filter(simd, slope, smooth, at);
-                    for run in 0..RUNS {
-                        if x + run * LANES < width {
-                            put(out, y * width + x + run * LANES, direction(dy[run], dx[run]));
-                        }
-                    }
+        }
+    }
+
+    /// Smooths and differentiates a block of rows along their length, into the ring.
+    #[simd]
+    fn filter_along<S: Simd>(&self, simd: S, image: &Plane, top: usize, lines: &mut Lines) {
+        let (margin, pitch, strips) = (self.margin(), self.pitch(), self.strips());
+        let Lines { padded, border, ring, slots } = lines;
+        for (y, line) in (top..self.shape.0).zip(padded.chunks_exact_mut(pitch)) {
+            let runs = line[margin..].as_chunks_mut::<LANES>().0;
+            for (strip, run) in runs[..strips].iter_mut().enumerate() {
+                *run = image.run(simd, y, strip * LANES).into();
+            }
+            let pixels = &image.pixels()[y * self.shape.1..];
+            border.iter().for_each(|&(to, from)| line[to] = pixels[from]);
+        }
+        let ring: &mut [Pair] = bytemuck::cast_slice_mut(ring);
+        let first = slots[top + self.radius()];
+        for (group, lines) in padded.chunks_exact(GROUP * pitch).enumerate() {
+            for strip in 0..strips {
+                let x = margin + strip * LANES;
+                let window = |row: usize| &lines[row * pitch + x - self.radius()..];
+                let sums = self.along(simd, [window(0), window(1), window(2), window(3)]);
+                for (row, (even, odd)) in sums.into_iter().enumerate() {
+                    ring[first + (group * GROUP + row) * strips + strip] =
+                        [even.into(), odd.into()];
                 }
             }
         }
     }
 
-    /// Smooths `a` and differentiates `b`. `at` gives the positions before and after the centre
-    /// for each tap; pairing them makes the derivative of a flat patch exactly zero.
+    /// Taps are taken in pairs about the centre, so that a flat patch has a slope of exactly zero.
     #[inline(always)]
-    fn filter<S: Simd>(
-        &self,
-        simd: S,
-        a: &[f32],
-        b: &[f32],
-        at: impl Fn(usize) -> (usize, usize),
-    ) -> ([f32x16<S>; RUNS], [f32x16<S>; RUNS]) {
-        let mut odd = [f32x16::splat(simd, 0.0); RUNS];
-        let mut even = span(simd, a, at(0).0);
-        for sum in &mut even {
-            *sum *= self.taps[0].0;
+    fn along<S: Simd>(&self, simd: S, mut windows: [&[f32]; GROUP]) -> [Sums<S>; GROUP] {
+        let (zero, radius) = (f32x16::splat(simd, 0.0), self.radius());
+        for window in &mut windows {
+            *window = &window[..2 * radius + LANES];
         }
-        for (tap, &(even_weight, odd_weight)) in self.taps.iter().enumerate().skip(1) {
-            let (before, after) = at(tap);
-            let (a_before, a_after) = (span(simd, a, before), span(simd, a, after));
-            let (b_before, b_after) = (span(simd, b, before), span(simd, b, after));
-            for run in 0..RUNS {
-                even[run] = (a_after[run] + a_before[run]).mul_add(even_weight, even[run]);
-                odd[run] = (b_after[run] - b_before[run]).mul_add(odd_weight, odd[run]);
+        let mut sums = [(zero, zero); GROUP];
+        for (sums, window) in sums.iter_mut().zip(windows) {
+            sums.0 = f32x16::from_slice(simd, &window[radius..][..LANES]) * self.taps[0].0;
+        }
+        for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
+            for (sums, window) in sums.iter_mut().zip(windows) {
+                let before = f32x16::from_slice(simd, &window[radius - tap..][..LANES]);
+                let after = f32x16::from_slice(simd, &window[radius + tap..][..LANES]);
+                add_tap(sums, after + before, after - before, weights);
             }
         }
-        (even, odd)
+        sums
+    }
+
+    /// Finishes a group of rows: smooths the slopes downwards for dx, differentiates the
+    /// smoothed rows downwards for dy, and writes the angles.
+    #[simd]
+    fn filter_down<S: Simd>(&self, simd: S, lines: &Lines, top: usize, out: &mut [u8]) {
+        let (width, radius) = (self.shape.1, self.radius());
+        let slots = &lines.slots[top..][..GROUP + 2 * radius];
+        let zero = f32x16::splat(simd, 0.0);
+        // Right to left, so that what a run spills into the next row is overwritten.
+        for strip in (0..self.strips()).rev() {
+            let ring: &[Pair] = &bytemuck::cast_slice(&lines.ring)[strip..];
+            let (mut above, mut sums) = ([(zero, zero); GROUP], [(zero, zero); GROUP]);
+            for row in 0..GROUP {
+                above[row] = load(simd, &ring[slots[radius + row]]);
+                sums[row].0 = above[row].1 * self.taps[0].0;
+            }
+            // Each further tap needs only one new row above the group and one below.
+            let mut below = above;
+            for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
+                above = [load(simd, &ring[slots[radius - tap]]), above[0], above[1], above[2]];
+                below = [below[1], below[2], below[3], load(simd, &ring[slots[radius + tap + 3]])];
+                for row in 0..GROUP {
+                    let (above, below) = (above[row], below[row]);
+                    add_tap(&mut sums[row], below.1 + above.1, below.0 - above.0, weights);
+                }
+            }
+            for (y, (dx, dy)) in (top..).zip(sums) {
+                put(out, (y * width + strip * LANES).min(out.len()), direction(dy, dx));
+            }
+        }
     }
 }
 
+/// A run smoothed, and the same run differentiated.
+type Pair = [[f32; LANES]; 2];
+type Sums<S> = (f32x16<S>, f32x16<S>);
+
 #[inline(always)]
-fn span<S: Simd>(simd: S, values: &[f32], at: usize) -> [f32x16<S>; RUNS] {
-    let (first, second) = values[at..at + SPAN].split_at(LANES);
-    [f32x16::from_slice(simd, first), f32x16::from_slice(simd, second)]
+fn load<S: Simd>(simd: S, pair: &Pair) -> Sums<S> {
+    (f32x16::load_array(simd, pair[0]), f32x16::load_array(simd, pair[1]))
+}
+
+#[inline(always)]
+fn add_tap<S: Simd>(sums: &mut Sums<S>, sum: f32x16<S>, gap: f32x16<S>, (even, odd): (f32, f32)) {
+    *sums = (sum.mul_add(even, sums.0), gap.mul_add(odd, sums.1));
 }
 
 /// `atan2` in 256 steps, rounded to the nearest.
@@ -162,8 +206,8 @@ fn direction<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> [u8; LANES] {
     let (run, rise) = (dx.abs(), dy.abs());
     let larger = run.max(rise);
     let ratio = run.min(rise) / larger;
-    let mut series = constant(0.0);
-    for term in ATAN {
+    let mut series = constant(ATAN[0] * 256.0 / TAU);
+    for term in &ATAN[1..] {
         series = series.mul_add(ratio * ratio, term * 256.0 / TAU);
     }
     let angle = series * ratio;
@@ -174,11 +218,15 @@ fn direction<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> [u8; LANES] {
 }
 
 pub struct Lines {
-    /// Where each row starts, from `radius` rows above the image to `radius` below.
-    rows: Vec<usize>,
-    /// Copies `(to, from)` that reflect a line into its margins.
+    /// A block of rows between their margins.
+    padded: Aligned<f32>,
+    /// Copies `(to, from)` that reflect a row into its margins.
     border: Vec<(usize, usize)>,
-    filtered: Aligned<f32>,
+    /// The latest rows filtered along, each a [`Pair`] a strip.
+    ring: Aligned<f32>,
+    /// Where each row is in the ring, from `radius` rows above the image to a group past as many
+    /// below it.
+    slots: Vec<usize>,
 }
 
 impl Extractor for Gradientface {
@@ -195,13 +243,15 @@ impl Extractor for Gradientface {
 
     fn scratch(&self) -> Lines {
         let (height, width) = self.shape;
-        let (radius, margin) = (self.taps.len() as isize - 1, self.margin());
+        let (radius, margin) = (self.radius() as isize, self.margin());
         let outside = (-radius..0).chain(width as isize..width as isize + radius);
-        let copy = |x| (margin.wrapping_add_signed(x), margin + reflect(x, width));
+        let rows = (2 * self.radius().next_multiple_of(BLOCK) + BLOCK).next_power_of_two();
+        let slot = |y| (reflect(y, height) & (rows - 1)) * self.strips();
         Lines {
-            rows: (-radius..height as isize + radius).map(|y| reflect(y, height) * width).collect(),
-            border: outside.map(copy).collect(),
-            filtered: Aligned::zeros(2 * ROWS * self.pitch()),
+            padded: Aligned::zeros(BLOCK * self.pitch()),
+            border: outside.map(|x| (margin.wrapping_add_signed(x), reflect(x, width))).collect(),
+            ring: Aligned::zeros(rows * self.strips() * 2 * LANES),
+            slots: (-radius..(height + GROUP) as isize + radius).map(slot).collect(),
         }
     }
 

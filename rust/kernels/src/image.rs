@@ -26,6 +26,9 @@ pub(crate) fn check_shape((height, width): Shape) -> Result<()> {
 
 /// The pixel that position `index` shows when a line is mirrored about its ends: `cba|abc|cba`.
 pub(crate) fn reflect(index: isize, len: usize) -> usize {
+    if (0..len as isize).contains(&index) {
+        return index as usize;
+    }
     let folded = index.rem_euclid(2 * len as isize) as usize;
     folded.min(2 * len - 1 - folded)
 }
@@ -113,12 +116,6 @@ impl Plane {
     #[inline(always)]
     pub(crate) fn pixels_mut(&mut self) -> &mut [f32] {
         &mut self.data[..self.shape.0 * self.shape.1]
-    }
-
-    /// The pixels and the zeros that follow them.
-    #[inline(always)]
-    pub(crate) fn padded(&self) -> &[f32] {
-        &self.data
     }
 
     /// A run of pixels; lanes past the end of the row hold other, finite values.

@@ -107,7 +107,9 @@ pub(crate) fn put<T: Copy>(out: &mut [T], at: usize, run: [T; LANES]) {
     }
 }
 
+/// Kept out of line, or the compiler merges both cases into one slow call to `memcpy`.
 #[cold]
+#[inline(never)]
 fn put_tail<T: Copy>(out: &mut [T], run: [T; LANES]) {
     out.copy_from_slice(&run[..out.len()]);
 }

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use std::sync::Mutex;
 
 use facecore_kernels::bank::fft::{Fft, Row};
-use facecore_kernels::elastic::{Encoder, Index, Search, Template};
+use facecore_kernels::elastic::{Encoder, Index, Search, Strategy, Template};
 use facecore_kernels::extract::Extractor;
 use facecore_kernels::image::Stack;
 use facecore_kernels::magnitudes::Magnitudes;
@@ -90,12 +90,16 @@ fn removing_an_owner_leaves_the_others_scores_as_they_were() {
     let mut index = Index::default();
     index.add(templates, &(0..40).map(|n| n / 2).collect::<Vec<_>>()).unwrap();
     let probe = images.slice(ndarray::s![39.., .., ..]).to_owned();
-    let scores = |index: &Index, top| run(&Search::new(index, (96, 80), top).unwrap(), &probe);
-    let mut expected = scores(&index, None);
+    let scores = |index: &Index, how| run(&Search::new(index, (96, 80), how).unwrap(), &probe);
+    let mut expected = scores(&index, Strategy::Exhaustive);
     index.remove(3);
     expected[3] = f32::NEG_INFINITY;
-    assert_eq!(scores(&index, None), expected);
-    assert_eq!(scores(&index, Some(1))[19], expected[19], "the moved template is still found");
+    assert_eq!(scores(&index, Strategy::Exhaustive), expected);
+    assert_eq!(
+        scores(&index, Strategy::Quick { top: 1 })[19],
+        expected[19],
+        "the moved template is still found"
+    );
 }
 
 proptest! {

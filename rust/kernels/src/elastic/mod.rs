@@ -8,5 +8,5 @@ mod template;
 
 pub use align::{CELL_GRID, Cell, Explanation, explain};
 pub use index::Index;
-pub use search::Search;
+pub use search::{Search, Strategy};
 pub use template::{CROP, Encoder, TEMPLATE, Template};

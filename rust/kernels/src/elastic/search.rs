@@ -17,12 +17,30 @@ const COARSE_NANOS: usize = 120;
 const PASS_NANOS: usize = 2_500;
 /// Entries that reach the last stage, besides the best of each of the top people.
 const FINALISTS: usize = 3;
-/// How many times the usual shortlists are tried, until there is a clear winner...
-const EFFORTS: [usize; 2] = [1, 12];
-/// ...who has this score, or this lead over the person in place `CROWD`.
+/// How many times the usual shortlists are tried, in turn, until there is a clear winner.
+const QUICK: &[usize] = &[1, 4];
+const THOROUGH: &[usize] = &[1, 6, ALL];
+/// Every entry goes through the first pass: the coarse stage cannot see the faintest matches.
+const ALL: usize = usize::MAX;
+/// A winner with this score is clear. A lower one must lead the person in place `CROWD`.
 const CLEAR_SCORE: f32 = 0.3;
-const CLEAR_LEAD: f32 = 0.025;
+const LEAD_PER_SHORTFALL: f32 = 0.25;
 const CROWD: usize = 3;
+
+/// In a cascade the `top` best people get exact scores. The others get the score of the last
+/// stage that they reached, moved to lie just below everybody who went further.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strategy {
+    /// At most one wider run, so that strangers, who never give a clear winner, stay cheap.
+    Quick {
+        top: usize,
+    },
+    /// Wider and wider runs while the winner is in doubt.
+    Cascade {
+        top: usize,
+    },
+    Exhaustive,
+}
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -33,22 +51,16 @@ struct Candidate {
 }
 
 /// Gives each probe a score for every owner number, or -∞ where it has no template.
-///
-/// In a cascade the `top` best people get exact scores. The others get the score of the last
-/// stage that they reached, moved to lie just below everybody who went further.
 pub struct Search<'a> {
     index: &'a Index,
     encoder: Encoder,
-    /// `None` to search exhaustively.
-    top: Option<usize>,
+    strategy: Strategy,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(index: &'a Index, shape: Shape, top: Option<usize>) -> Result<Self> {
+    pub fn new(index: &'a Index, shape: Shape, strategy: Strategy) -> Result<Self> {
         ensure!(index.columns() > 0, "nobody is enrolled");
-        ensure!(top != Some(0), "top must be at least 1");
-        let top = top.map(|top| top.min(index.columns()).max(CROWD));
-        Ok(Self { index, encoder: Encoder::new(shape)?, top })
+        Ok(Self { index, encoder: Encoder::new(shape)?, strategy })
     }
 
     fn entries(&self) -> usize {
@@ -98,14 +110,16 @@ impl<'a> Search<'a> {
     fn cascade(
         &self,
         top: usize,
+        efforts: &[usize],
         probe: &Probe,
         rough: &CoarseProbe,
         out: &mut [f32],
     ) -> Result<()> {
+        let top = top.min(self.index.columns()).max(CROWD);
         let all = self.scan(COARSE_NANOS, |block, scores| {
             dispatch!(level(), simd => rough.score(simd, &self.index.blocks()[block], scores));
         })?;
-        for effort in EFFORTS {
+        for &effort in efforts {
             self.record(&all, out);
             let finalists = self.refine(all.clone(), effort, top, probe, out)?;
             if finalists.len() == all.len() || self.has_clear_winner(&finalists, out) {
@@ -126,12 +140,21 @@ impl<'a> Search<'a> {
         out: &mut [f32],
     ) -> Result<Vec<Candidate>> {
         // The right entry sinks further among more rivals, but far less than in proportion.
-        self.shortlist(&mut candidates, effort * (4 + 2 * self.entries().isqrt()), 2 * top);
+        let usual = 8 + self.entries().isqrt();
+        self.shortlist(
+            &mut candidates,
+            if effort == ALL { self.entries() } else { effort * usual },
+            2 * top,
+        );
         let mut alignments = vec![Alignment::new(); candidates.len()];
         candidates.iter_mut().zip(0..).for_each(|(candidate, slot)| candidate.alignment = slot);
         for passes in [FIRST_PASS, OTHER_PASSES] {
             if passes == OTHER_PASSES {
-                self.shortlist(&mut candidates, effort * FINALISTS, top);
+                self.shortlist(
+                    &mut candidates,
+                    if effort == ALL { 4 * usual } else { effort * FINALISTS },
+                    top,
+                );
             }
             for candidate in &mut candidates {
                 parallel::checkpoint()?;
@@ -150,7 +173,7 @@ impl<'a> Search<'a> {
         people.sort_by(|a, b| b.total_cmp(a));
         people.dedup();
         let crowd = people[people.len().min(CROWD) - 1];
-        people[0] >= CLEAR_SCORE || people[0] - crowd >= CLEAR_LEAD
+        people[0] - crowd >= (CLEAR_SCORE - people[0]) * LEAD_PER_SHORTFALL
     }
 
     /// Keeps the best `count` entries, and the best entry of each of the best `people`.
@@ -215,7 +238,8 @@ impl Extractor for Search<'_> {
     }
 
     fn nanos(&self) -> usize {
-        let each = if self.top.is_some() { COARSE_NANOS } else { 4 * PASS_NANOS };
+        let each =
+            if self.strategy == Strategy::Exhaustive { 4 * PASS_NANOS } else { COARSE_NANOS };
         2 * self.encoder.nanos() + self.entries() * each
     }
 
@@ -227,9 +251,10 @@ impl Extractor for Search<'_> {
             rough.load(simd, codes);
         });
         out.fill(f32::NEG_INFINITY);
-        match self.top {
-            Some(top) => self.cascade(top, probe, rough, out),
-            None => self.exhaustive(probe, out),
+        match self.strategy {
+            Strategy::Quick { top } => self.cascade(top, QUICK, probe, rough, out),
+            Strategy::Cascade { top } => self.cascade(top, THOROUGH, probe, rough, out),
+            Strategy::Exhaustive => self.exhaustive(probe, out),
         }
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
-use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, normalize, store};
+use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, dot, normalize, store};
 use crate::error::{ensure, within};
 use crate::simd::{Aligned, level};
 use crate::{Error, Result, parallel};
@@ -18,7 +18,7 @@ pub struct Dictionary<T> {
     /// Unit atoms, in rows of [`Self::pitch`].
     pub(super) atoms: Aligned<T>,
     pub(super) lengths: Vec<f64>,
-    /// The same atoms as columns.
+    /// The same atoms as columns; made only with the Gram matrix.
     panels: Aligned<T>,
     /// Rows of [`Self::width`]; empty when too few signals are coded to repay it.
     pub(super) gram: Aligned<T>,
@@ -31,7 +31,7 @@ impl<T: Real> Dictionary<T> {
         let (count, features) = atoms.dim();
         within("the number of atoms", count, 1..=MAX_ATOMS)?;
         ensure!(features > 0, "the atoms are empty");
-        let (pitch, width) = (features.next_multiple_of(PANEL), count.next_multiple_of(PANEL));
+        let pitch = features.next_multiple_of(PANEL);
         let mut unit = Aligned::try_zeros(count * pitch)?;
         let mut lengths = Vec::with_capacity(count);
         for (index, row) in unit.chunks_exact_mut(pitch).enumerate() {
@@ -41,20 +41,26 @@ impl<T: Real> Dictionary<T> {
                 return Err(Error::NotFinite { what: "atom", index });
             }
         }
-        let mut panels = Aligned::try_zeros(width * features)?;
-        for (panel, rows) in panels.chunks_mut(PANEL * features).zip(unit.chunks(PANEL * pitch)) {
-            for (feature, out) in panel.chunks_exact_mut(PANEL).enumerate() {
-                let column = rows.chunks_exact(pitch).map(|row| row[feature]);
-                out.iter_mut().zip(column).for_each(|(out, value)| *out = value);
-            }
-        }
-        let gram = Aligned::zeros(0);
+        let (panels, gram) = (Aligned::zeros(0), Aligned::zeros(0));
         let mut dictionary = Self { count, features, atoms: unit, lengths, panels, gram };
         // A lone Gram row costs about as much as eight rows of the whole matrix.
-        if picks >= count / 8 {
+        if picks > count / 8 {
+            dictionary.panels = dictionary.pack()?;
             dictionary.gram = dictionary.gram_matrix()?;
         }
         Ok(dictionary)
+    }
+
+    fn pack(&self) -> Result<Aligned<T>> {
+        let mut panels = Aligned::try_zeros(self.width() * self.features)?;
+        let blocks = self.atoms.chunks(PANEL * self.pitch());
+        for (panel, rows) in panels.chunks_mut(PANEL * self.features).zip(blocks) {
+            for (feature, out) in panel.chunks_exact_mut(PANEL).enumerate() {
+                let column = rows.chunks_exact(self.pitch()).map(|row| row[feature]);
+                out.iter_mut().zip(column).for_each(|(out, value)| *out = value);
+            }
+        }
+        Ok(panels)
     }
 
     pub fn count(&self) -> usize {
@@ -104,6 +110,16 @@ impl<T: Real> Dictionary<T> {
     /// Dot products of `rows` with the atoms from panel `first` on, into rows of [`Self::width`].
     #[simd]
     pub(super) fn correlate<S: Simd>(&self, simd: S, rows: &[T], first: usize, out: &mut [T]) {
+        if self.panels.is_empty() {
+            for (row, out) in
+                rows.chunks_exact(self.pitch()).zip(out.chunks_exact_mut(self.width()))
+            {
+                for (out, atom) in out.iter_mut().zip(self.atoms.chunks_exact(self.pitch())) {
+                    *out = dot(simd, row, atom);
+                }
+            }
+            return;
+        }
         let count = rows.len() / self.pitch();
         let panels = self.panels.as_chunks().0.chunks_exact(self.features);
         for (index, panel) in panels.enumerate().skip(first) {
