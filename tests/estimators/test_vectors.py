@@ -10,7 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-VECTOR_ESTIMATORS = "CRC SRC KSVD LabelConsistentKSVD NearestNeighbor WeightedPCA RandomProjection Fisher ChannelWeights"
+VECTOR_ESTIMATORS = (
+    "CRC SRC KSVD LabelConsistentKSVD NearestNeighbor "
+    "WeightedPCA RandomProjection Fisher ChannelWeights"
+)
 
 
 @parametrize_with_checks([getattr(parts, name)() for name in VECTOR_ESTIMATORS.split()])

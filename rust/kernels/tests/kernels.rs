@@ -89,7 +89,7 @@ fn removing_an_owner_leaves_the_others_scores_as_they_were() {
     let templates: &[Template] = bytemuck::cast_slice(&samples);
     let mut index = Index::default();
     index.add(templates, &(0..40).map(|n| n / 2).collect::<Vec<_>>()).unwrap();
-    let probe = images.slice(ndarray::s![39.., .., ..]).to_owned();
+    let probe = images.select(ndarray::Axis(0), &[39]);
     let scores = |index: &Index, how| run(&Search::new(index, (96, 80), how).unwrap(), &probe);
     let mut expected = scores(&index, Strategy::Exhaustive);
     index.remove(3);

@@ -149,10 +149,10 @@ impl<T: Real> Dictionary<T> {
             let weights: [_; N] = std::array::from_fn(|n| &rows[(todo.start + n) * self.pitch()..]);
             for column in (0..PANEL).step_by(VECTORS * lanes) {
                 let sums = combine(simd, weights, panel, column);
-                for n in 0..N {
-                    let out = &mut out[(todo.start + n) * self.width() + column..];
-                    for v in 0..VECTORS {
-                        store::<S, T>(sums[n][v], out, v * lanes);
+                for (row, sums) in (todo.start..).zip(sums) {
+                    let out = &mut out[row * self.width() + column..];
+                    for (v, sum) in sums.into_iter().enumerate() {
+                        store::<S, T>(sum, out, v * lanes);
                     }
                 }
             }
