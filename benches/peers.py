@@ -9,6 +9,7 @@ import numpy as np
 import pyfftw
 import references
 import spams
+from facecore.images import as_bytes
 from scipy import fft, linalg
 from sklearn.base import BaseEstimator, ClassifierMixin
 
@@ -167,11 +168,11 @@ class OpenCVRecognizer(ClassifierMixin, BaseEstimator):
     def fit(self, images, labels):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         self.model_ = getattr(cv2.face, f"{self.kind}FaceRecognizer_create")()
-        self.model_.train(list(images), codes.astype(np.int32))
+        self.model_.train(list(map(as_bytes, images)), codes.astype(np.int32))
         return self
 
     def predict(self, images):
-        return self.classes_[[self.model_.predict(image)[0] for image in images]]
+        return self.classes_[[self.model_.predict(as_bytes(image))[0] for image in images]]
 
     def __getstate__(self):
         """What OpenCV itself saves, so that the size of a model is its own."""

@@ -57,6 +57,17 @@ def test_people_are_enrolled_listed_calibrated_and_removed(run, folder):
     assert [row["name"][-1] for row in run("list g --json")] == list("014567")
 
 
+def test_several_folders_are_a_person_each(run):
+    run("enroll g faces/person000 faces/person001 --cropped")
+    assert [row["name"] for row in run("list g --json")] == ["person000", "person001"]
+
+
+def test_a_model_remembers_that_it_needs_the_detector(run, data_path):
+    data_path("models")
+    run(f"train {data_path('imm')} m --detect")
+    assert run(f"predict m {data_path('imm')}/02-2m.jpg --json")[0]["name"] == "02"
+
+
 def test_annotate_draws_on_copies(run, folder):
     run("enroll g faces --cropped")
     run("identify g faces/person000/0.png faces/person001/0.png --annotate out")
@@ -103,6 +114,8 @@ def test_evaluate_in_every_format(run, folder):
         ("evaluate faces --method olgpb", "did you mean olgbp"),
         ("evaluate faces --method fisherfaces", "one image a person"),
         ("evaluate faces --method olgbp --set scales=many", "scales"),
+        ("evaluate faces --rerun r.json --train 2", "cannot take --train"),
+        ("enroll g faces/person000/0.png faces/person001/0.png", "not named after a person"),
         ("evaluate faces --set scales", "NAME=VALUE"),
         ("evaluate faces --size big", "--size"),
         ("evaluate faces --json --csv", "choose one"),

@@ -90,17 +90,18 @@ def test_a_pattern_reads_a_flat_folder(pattern, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "path,person,split\nim/a.png,007,train\nim/b.png,Zoë,test\n",
-        "\ufeffPath;PERSON;Split\r\nim\\a.png;007;train\r\n\r\n;;\r\nim\\b.png;Zoë;test",
-        "My faces\n\nsplit\tlabel\tfile\t\ntrain\t007\tim/a.png\t\ntest\tZoe\u0308\tim/b.png\t\n",
-        'sep=,\n"path", "person", "split"\n"im/a.png", "007 ", "train"\n"im/b.png", "Zoë", "test"',
+        "path,person,split\nim/a.png,007,train\nim/b.png,Zoë L,test\n",
+        "\ufeffPath;PERSON;Split\r\nim\\a.png;007;train\r\n\r\n;;\r\nim\\b.png;Zoë\xa0L;test",
+        "My faces\n\nsplit\tlabel\tfile\t\ntrain\t007\tim/a.png\t\ntest\tZoe\u0308 L\tim/b.png\t\n",
+        'sep=,\n"path", "person", "split"\n"im/a.png", "007 ", "train"\n'
+        '"im/b.png", "Zoë  L", "test"',
     ],
 )
 def test_manifests_as_spreadsheets_save_them(text, tmp_path):
     write_images(tmp_path / "im", ["a.png", "b.png"])
     (tmp_path / "m.csv").write_bytes(text.encode())
     loaded = load(tmp_path / "m.csv")
-    assert loaded.labels.tolist() == ["007", "Zoë"]
+    assert loaded.labels.tolist() == ["007", "Zoë L"]
     assert loaded.meta["split"].tolist() == ["train", "test"]
 
 

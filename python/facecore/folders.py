@@ -47,5 +47,10 @@ def people(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
         inner = entries(folders[0])
         if 2 * sum(path.is_dir() for path in inner) >= len(inner) > 0:
             found, more = people(folders[0])
+            if found and all(re.fullmatch(r"(19|20)\d\d([-_. ]\d\d)*", name) for name in found):
+                raise ValueError(
+                    f"{folders[0]} could be one person's photos by date, or several people; "
+                    "for several, give that folder itself"
+                )
             return found, loose + more
     return {path.name: list(files_under(path)) for path in folders}, loose

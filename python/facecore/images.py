@@ -64,11 +64,12 @@ def _from_array(array: Array, bgr: bool) -> Image.Image:
     if array.dtype != np.uint8:
         if not np.isfinite(array).all():
             raise ValueError("the picture contains NaN or infinity")
+        array = array - min(float(array.min()), 0.0)  # As after standardising.
         # By the brightest pixel, so that 12 bits stored in 16 keep their detail.
         peak = float(array.max())
         white = white_level(array)
         white = white if white / 2 < peak <= white else peak
-        array = np.rint(array.clip(0) * (255 / white if peak > 0 else 0.0)).astype(np.uint8)
+        array = np.rint(array * (255 / white if peak > 0 else 0.0)).astype(np.uint8)
     return Image.fromarray(array)
 
 

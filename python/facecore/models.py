@@ -24,13 +24,15 @@ _NATIVE = {"Dictionary": _native.Dictionary, "Index": _native.Index}
 _ESTIMATORS = {name: getattr(estimators, name) for name in estimators.__all__}
 
 
-def save(model: Any, path: PathLike) -> None:
+def save(model: Any, path: PathLike, *, detect: bool = False) -> None:
     """Store a fitted recogniser, or any other estimator of ours, readable by its owner only.
 
     A model that is already at ``path`` is replaced in one step; any other file is left alone.
+    ``detect`` notes that it was fitted on the detector's crops, for ``facecore predict``.
     """
     arrays: list[Array] = []
     header = {"version": FORMAT_VERSION, "facecore": _native.VERSION, "model": _pack(model, arrays)}
+    header["detect"] = detect
     if sum(array.nbytes for array in arrays) > MAX_BYTES:
         raise ValueError(f"the model is over the limit of {MAX_BYTES >> 30} GiB")
     if Path(path).is_file() and Path(path).stat().st_size and not _looks_like_model(path):
@@ -44,6 +46,11 @@ def save(model: Any, path: PathLike) -> None:
 
 def load(path: PathLike) -> Any:
     """Open what :func:`save` stored, in this release or any earlier one."""
+    return load_with_detect(path)[0]
+
+
+def load_with_detect(path: PathLike) -> tuple[Any, bool]:
+    """A model, and whether it expects the detector's crops."""
     if not _looks_like_model(path):
         raise ValueError(f"{path} is not a facecore model")
     try:
@@ -55,7 +62,7 @@ def load(path: PathLike) -> Any:
                 raise ValueError(f"it is over the limit of {MAX_BYTES >> 30} GiB")
             header = json.loads(archive.read(_HEADER))
             if header["version"] <= FORMAT_VERSION:
-                return _unpack(header["model"], archive)
+                return _unpack(header["model"], archive), header.get("detect", False)
     except Exception as error:  # Damage can show up as almost anything.
         raise ValueError(f"{path} is a damaged facecore model: {error}") from error
     raise ValueError(f"{path} was saved by a newer facecore (format {header['version']}); upgrade")

@@ -29,7 +29,7 @@ _CONFIDENCE = 0.8
 #: YuNet knows faces of about 10 to 300 pixels, so a photo is searched at up to three sizes.
 _SEARCH_SIDES = (320, 640, 1600)
 #: Below this width in pixels a face has too little detail to recognise.
-_SMALLEST_FACE = 20
+_SMALLEST_FACE = 16
 #: A picture whose greys span less than this is blank.
 _BLANK = 2
 _LARGEST_CROP = 1 << 23
@@ -51,7 +51,11 @@ def whole_face(picture: Picture, bgr: bool = False) -> list[Face]:
         step = math.ceil(math.sqrt(grey.size / _LARGEST_CROP))
         grey = grey[::step, ::step]
     crop = resize(grey, CROP_SHAPE)
-    return [Face(None, crop)] if crop.max() - crop.min() >= _BLANK else []
+    if crop.max() - crop.min() < _BLANK:
+        return []
+    if min(grey.shape) < _SMALLEST_FACE:
+        raise ValueError(f"a face needs {_SMALLEST_FACE} pixels a side, not {grey.shape}")
+    return [Face(None, crop)]
 
 
 class Detector:

@@ -126,6 +126,24 @@ def test_a_second_run_does_only_what_is_missing(faces, tmp_path, monkeypatch):
     assert len(runs) == 14
 
 
+def test_resuming_notices_an_edited_estimator(python, tmp_path):
+    program = """
+import facecore as fc, mine
+print(fc.evaluate(mine.Mine(), fc.datasets.make_faces(4, 2), repeats=1, resume="done").accuracy)
+"""
+    source = """
+from sklearn.dummy import DummyClassifier
+class Mine(DummyClassifier):
+    def predict(self, X):
+        return self.classes_{}
+"""
+    found = []
+    for answer in "", "[::-1]":
+        (tmp_path / "mine.py").write_text(source.format(answer))
+        found.append(float(python(program)))
+    assert found == [1, 0]
+
+
 def test_the_json_is_enough_to_rerun(faces, tmp_path):
     options = {
         "seed": 3,

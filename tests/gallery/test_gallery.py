@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from facecore.gallery import decision
 from PIL import Image
+from strangers import open_set_rates
 
 
 @pytest.fixture
@@ -114,28 +115,26 @@ def test_calibration_meets_its_rate_and_is_stored(gallery):
         assert 0.03 < np.mean([bool(reopened.identify(image)) for image in more.images[10:]]) < 0.3
 
 
+def test_calibration_stops_at_an_enrolled_person_under_another_name(gallery, faces):
+    with pytest.raises(ValueError, match="must be one person"):
+        gallery.calibrate((f"file{n}", image) for n, image in enumerate(faces.images))
+
+
+def test_crops_may_be_standardised_but_not_tiny(gallery, faces):
+    image = faces.images[1]
+    standardised = gallery.identify((image - image.mean()) / image.std())
+    assert standardised.score == pytest.approx(gallery.identify(image).score, abs=0.03)
+    with pytest.raises(ValueError, match="16 pixels"):
+        gallery.identify(image[::10, ::10])
+
+
+def test_a_name_is_found_however_its_accents_are_composed(gallery, faces):
+    gallery.enroll("Jose\u0301", faces.images[-4])
+    assert gallery.verify("Jos\xe9", faces.images[-3])
+
+
 def test_few_trials_never_leave_a_measured_false_accept():
     assert decision.offset_for([30.0] + [-3.0] * 24, 0.01) > 30
-
-
-def open_set_rates(faces, enrolled, draws, folder):
-    random, people = np.random.default_rng(0), np.unique(faces.labels)
-    false, true = [], []
-    for draw in range(draws):
-        chosen = random.choice(people, enrolled or len(people) // 2, replace=False)
-        allowed = faces.meta.get("reference", True)
-        images = [
-            random.choice(np.flatnonzero((faces.labels == name) & allowed)) for name in chosen
-        ]
-        with fc.Gallery(folder / f"{draw}", cropped=True) as gallery:
-            gallery.enroll_all([(faces.labels[n], faces.images[n]) for n in images], compare=False)
-            for n in np.setdiff1d(random.permutation(len(faces))[:400], images):
-                name = gallery.identify(faces.images[n]).name
-                if faces.labels[n] in chosen:
-                    true.append(name == faces.labels[n])
-                else:
-                    false.append(name is not None)
-    return np.mean(false), np.mean(true)
 
 
 @pytest.mark.parametrize("enrolled", [1, 3, 10, None])
@@ -144,6 +143,6 @@ def open_set_rates(faces, enrolled, draws, folder):
 )
 def test_defaults_reject_real_strangers(data, least, enrolled, real, tmp_path):
     faces = real(data, detect=data in ("yale", "imm"))
-    false, true = open_set_rates(faces, enrolled, 8 if len(faces) > 200 else 50, tmp_path)
+    false, true = open_set_rates(faces, enrolled, 8 if len(faces) > 200 else 50)
     assert false <= 0.02
     assert enrolled or true >= least

@@ -21,7 +21,15 @@ Resume = Annotated[
 ]
 
 
+#: The options that a rerun does not take from its record.
+_BESIDE_RERUN = (
+    "data rerun size pattern detect where far save_splits jobs scheduler resume report "
+    "json csv markdown latex"
+).split()
+
+
 def evaluate(
+    context: typer.Context,
     data: Data,
     method: Annotated[str, typer.Option(help="One or more, with commas.")] = "elastic",
     protocol: Annotated[
@@ -79,6 +87,10 @@ def evaluate(
     faces = _select(common.load_faces(data, size, pattern, detect), where)
     place = _place(jobs, scheduler, resume)
     if rerun:
+        for name in context.params.keys() - _BESIDE_RERUN:
+            if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE":
+                option = name.rstrip("_").replace("_", "-")
+                raise ValueError(f"--rerun repeats a run as it was, so it cannot take --{option}")
         found = evaluation.rerun(rerun, faces, **place)
     else:
         found = evaluation.compare(

@@ -78,7 +78,7 @@ def train(
     faces = common.load_faces(data, size, pattern, detect)
     for note in faces.notes:
         common.complain(note, "warning")
-    models.save(recognizer.fit(faces.images, faces.labels), model)
+    models.save(recognizer.fit(faces.images, faces.labels), model, detect=detect)
     print(f"Saved {method} to {model}: {len(faces)} images of {len(recognizer.classes_)} people")
 
 
@@ -94,8 +94,8 @@ def predict(
     from facecore.tables import Table
 
     form = common.chosen_format(json=json, csv=csv)
-    recognizer, paths = models.load(model), common.image_files(pictures)
-    read = _reader(detect)
+    recognizer, was_detected = models.load_with_detect(model)
+    paths, read = common.image_files(pictures), _reader(detect or was_detected)
     table = Table(["file", "name", "score"], [], digits={"score": 4})
     for path in paths:
         try:

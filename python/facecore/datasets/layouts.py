@@ -89,7 +89,9 @@ def by_manifest(manifest: Path) -> Listing:
         path = manifest.parent / row.pop("path").replace("\\", "/")
         if not path.is_file():
             raise FileNotFoundError(f"{where}: there is no file {path}")
-        listing.add(path, row | {"person": unicodedata.normalize("NFC", row["person"])})
+        # Spellings that look the same are one person.
+        person = unicodedata.normalize("NFC", " ".join(row["person"].split()))
+        listing.add(path, row | {"person": person})
     return listing
 
 

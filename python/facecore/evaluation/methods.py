@@ -1,5 +1,6 @@
 """The methods of a comparison, with their parameters and sweeps."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -52,6 +53,11 @@ def expand(
     given = _as_methods(methods)
     if not given or not all(map(len, sweep.values())):
         raise ValueError("there is nothing to evaluate: no method, or a sweep with no values")
+    seen: Counter[str] = Counter()
+    for place, method in enumerate(given):
+        seen[method.name] += 1
+        if seen[method.name] > 1:
+            given[place] = replace(method, label=f"{method.family} ({seen[method.name]})")
     for name in *params, *sweep:
         if not any(method.takes(name) for method in given):
             replace(given[0], params={name: None}).build()  # Raises, with the names there are.

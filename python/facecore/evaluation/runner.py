@@ -1,6 +1,7 @@
 """Running methods over splits, here or on other processes."""
 
 import contextlib
+import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,7 @@ from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method, expand
 from facecore.evaluation.protocols import Protocol, Split
 from facecore.evaluation.results import Comparison, Result
+from facecore.labels import encode_labels
 
 _DIMENSION = "projection__n_components"
 
@@ -48,7 +50,7 @@ def compare(
     methods: Any,
     faces: datasets.Faces | PathLike,
     *,
-    protocol: str | Sequence[Split] | None = None,
+    protocol: Any = None,
     train: int | None = None,
     repeats: int = 10,
     folds: int = 5,
@@ -69,7 +71,7 @@ def compare(
         Recipes' names, scikit-learn classifiers or :class:`Method` objects; a dict names them.
         A classifier that refuses images ``(n, h, w)`` is given rows of pixels.
     faces : Faces, or what ``datasets.load`` takes
-    protocol : str, or list of (train, test) indices, optional
+    protocol : str, scikit-learn splitter, or list of (train, test) indices, optional
         By default ``"fixed"`` if the data has a ``split`` column and ``train`` is not given,
         else ``"random-k"``.
     train, repeats, folds, seed : int
@@ -89,6 +91,8 @@ def compare(
         The fields of :class:`Degradation`, such as ``noise=0.05``.
     """
     chosen = expand(methods, params or {}, sweep or {})
+    for name in degradation.keys() - Degradation.__dataclass_fields__.keys():
+        raise ValueError(f"there is no option {name!r}; parameters of methods go in `params`")
     damage = Degradation(**degradation)
     faces = faces if isinstance(faces, datasets.Faces) else datasets.load(faces)
     if protocol is None:
@@ -97,6 +101,8 @@ def compare(
     if isinstance(protocol, str):
         plan = Protocol(protocol, 1 if train is None else train, repeats, folds, seed)
         protocol = plan.splits(faces)
+    elif hasattr(protocol, "split"):
+        protocol = list(protocol.split(faces.images, encode_labels(faces.labels)[1]))
     splits = audit.checked_splits(protocol, faces)
 
     results = [Result(method, faces, splits, [], 0.0) for method in chosen]
@@ -182,8 +188,19 @@ class _Finished:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._setting = (_native.VERSION, setting[0].fingerprint(), *setting[1:])
 
-    def path(self, *work: object) -> Path | None:
-        return self._folder and self._folder / f"{_identity((self._setting, work))}.npz"
+    def path(self, model: Any, *work: object) -> Path | None:
+        if self._folder is None:
+            return None
+        return self._folder / f"{_identity((self._setting, model, _code_of(model), work))}.npz"
+
+
+def _code_of(model: Any) -> list[str]:
+    """The source of the modules that define a model's parts, so that editing one is noticed."""
+    sources = []
+    for part in model, *model.get_params().values():
+        with contextlib.suppress(OSError, TypeError):
+            sources.append(inspect.getsource(inspect.getmodule(part) or type(part)))
+    return sources
 
 
 @contextlib.contextmanager
@@ -219,7 +236,7 @@ def _run(
     """Fill in the results of methods that share their first ``steps``."""
     first = fits[0].results[0]
     work = [(fit, split) for fit in fits for split in first.splits]
-    paths = [store.path(steps, fit.model, fit.variants, split) for fit, split in work]
+    paths = [store.path(fit.model, steps, fit.variants, split) for fit, split in work]
     done = [trials.load(path) if path else None for path in paths]
     todo = [index for index, found in enumerate(done) if not found]
     features, seconds = _extract(steps, images)

@@ -94,9 +94,13 @@ def _score(model: Any, probes: Array, classes: Array) -> tuple[Array, Array]:
         if hasattr(model, name):
             scores = np.asarray(getattr(model, name)(probes), float)
             scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-            if scores.shape[1] == len(classes):
-                order = index_labels(classes, np.asarray(getattr(model, "classes_", classes)))
-                return np.nan_to_num(scores[:, order], nan=-np.inf), predicted
+            if scores.shape[1] != len(classes):
+                continue
+            order = index_labels(classes, np.asarray(getattr(model, "classes_", classes)))
+            scores = np.nan_to_num(scores[:, order], nan=-np.inf)
+            # Scores of pairs of classes, for one, can have the right shape and mean something else.
+            if (scores.argmax(axis=1) == predicted).mean() > 0.5:
+                return scores, predicted
     return (predicted[:, None] == np.arange(len(classes))).astype(float), predicted
 
 

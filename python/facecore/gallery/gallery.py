@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import os
+import unicodedata
 import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -27,10 +28,12 @@ from facecore.gallery.results import (
 )
 from facecore.gallery.roster import Roster
 from facecore.gallery.sources import Photos, check_name, describe, named_photos
-from facecore.images import Picture
+from facecore.images import Picture, as_bytes
 from facecore.photos import Detector, Face, whole_face
 
 _CALIBRATION_FACES = 1000
+#: A match this rare among strangers is a wrong name, which would wreck a calibration.
+_SAME_PERSON_RATE = 1e-8
 
 
 def _check_rate(rate: float) -> float:
@@ -198,7 +201,7 @@ class Gallery:
         if not faces:
             return Verification(False, problem=self._nothing(photo))
         score = max(_native.explain(faces[0].crop[None], crop[None])[0] for crop in crops)
-        return Verification(self._match(faces[0], 1).name == name, score)
+        return Verification(self._match(faces[0], 1).name == self._enrolled(name), score)
 
     def explain(self, name: str, photo: Picture) -> Explanation:
         """How the largest face in a photo fits the most alike of a person's faces."""
@@ -223,6 +226,11 @@ class Gallery:
             ranked = self._roster.rank(crop, decision.PEOPLE_COMPARED + 1)
             if others := [candidate for candidate in ranked if candidate.name != name]:
                 strangers.append(self._margin(others, rate))
+                if self._margin(others, _SAME_PERSON_RATE) >= 0:
+                    raise ValueError(
+                        f"a photo of {name!r} matches {others[0].name!r} so well that they must be "
+                        "one person; give each person one name, with a folder a person"
+                    )
             if trial < len(new) and name in self:
                 genuine.append(self._margin(ranked, rate) if ranked[0].name == name else -np.inf)
         if len(strangers) < decision.MIN_TRIALS:
@@ -261,8 +269,13 @@ class Gallery:
             self._writer.configure(dataclasses.replace(self._current().settings, **changes))
 
     def _faces_of(self, name: str) -> dict[int, int]:
-        if faces := self._current().faces_of(name):
-            return faces
+        return self._current().faces_of(self._enrolled(name))
+
+    def _enrolled(self, name: str) -> str:
+        """The name as it was enrolled: file systems and keyboards compose accents differently."""
+        for form in name, *(unicodedata.normalize(kind, str(name)) for kind in ("NFC", "NFD")):
+            if form in self:
+                return form
         guess = difflib.get_close_matches(str(name), self.names, 1)
         hint = f"; did you mean {guess[0]!r}?" if guess else ""
         raise KeyError(f"{name!r} is not enrolled in {self.path}{hint}")
@@ -279,7 +292,7 @@ class Gallery:
 
     def _nothing(self, photo: Picture) -> str:
         """Why no face was found."""
-        return "no face" if whole_face(photo, self._bgr) else "blank"
+        return "blank" if self.cropped or np.ptp(as_bytes(photo, bgr=self._bgr)) < 2 else "no face"
 
     def _sole_crop(self, photo: Picture) -> Array | str:
         """The crop of the one face in a photo, or why there is none."""

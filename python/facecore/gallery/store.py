@@ -220,4 +220,5 @@ class Store:
                 raise ValueError(f"{self.path} is not a facecore gallery") from error
             if kind.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR")):
                 raise self.damaged(error) from error
-            raise OSError(f"{self.path}: {error}") from error
+            cause = "it was moved or deleted" if kind == "SQLITE_READONLY_DBMOVED" else error
+            raise OSError(f"{self.path}: {cause}") from error

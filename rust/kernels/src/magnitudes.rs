@@ -110,7 +110,11 @@ pub struct BlockStatistics {
 impl BlockStatistics {
     pub fn new(shape: Shape, scales: usize, block: usize) -> Result<Self> {
         let bank = circular_bank(shape, scales, 1)?;
-        within("block", block, 1..=shape.0.min(shape.1))?;
+        within(
+            &format!("on {}x{} images, block", shape.0, shape.1),
+            block,
+            1..=shape.0.min(shape.1),
+        )?;
         Ok(Self { bank, scales, block })
     }
 

@@ -135,7 +135,7 @@ impl Bank {
     fn new(key: (Vec<Filter>, Shape, usize)) -> Result<Self> {
         let (ref specs, (height, width), step) = key;
         check_shape((height, width))?;
-        within("step", step, 1..=height.min(width))?;
+        within(&format!("on {height}x{width} images, step"), step, 1..=height.min(width))?;
         let border = specs.iter().map(|filter| filter.border()).max().unwrap_or(0);
         let (y, x) = (Axis::new(height, border, step), Axis::new(width, border, step));
         ensure!(
