@@ -176,6 +176,8 @@ class OpenCVRecognizer(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self):
         """What OpenCV itself saves, so that the size of a model is its own."""
+        if not hasattr(self, "model_"):
+            return vars(self)
         with tempfile.TemporaryDirectory() as folder:
             self.model_.write(f"{folder}/model.yml")
             return pickle.PickleBuffer(Path(folder, "model.yml").read_bytes())

@@ -57,7 +57,7 @@ def test_the_reference_names_everything():
     listed = set(re.findall(r"`(\w+)", (ROOT / "docs/reference.md").read_text("utf-8")))
     modules = fc, fc.datasets, fc.estimators, fc.evaluation
     names = {name for module in modules for name in module.__all__}
-    assert names | {command.name for command in app.registered_commands} <= listed
+    assert names | set(app.commands) <= listed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -1,6 +1,5 @@
 """Finding and aligning faces in photos, with the YuNet detector in OpenCV."""
 
-import hashlib
 import math
 import threading
 from dataclasses import dataclass
@@ -158,6 +157,8 @@ def _box(row: Array, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
 
 
 def _find_model() -> Path:
+    import hashlib  # Slow to load, and cropped galleries never need it.
+
     name = f"models/{MODEL_NAME}"
     if found := _files.find_data(name):
         if hashlib.sha256(found.read_bytes()).hexdigest() != MODEL_SHA256:

@@ -1,54 +1,21 @@
-"""The ``facecore`` command. Each command imports what it needs, so that ``--help`` is quick."""
+"""The ``facecore`` command. Each command imports what it needs, so that all start quickly."""
 
 import io
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from facecore.cli import bench, demo, models, people
-from facecore.cli.common import ERROR, complain
+from facecore.cli.common import ERROR, INTERRUPTED, complain
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+
+@click.group(
+    commands=[demo.demo, *people.COMMANDS, *models.COMMANDS, bench.evaluate, bench.reproduce],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
-for command in (
-    demo.demo,
-    people.enroll,
-    people.identify,
-    people.verify,
-    people.list_,
-    people.remove,
-    people.calibrate,
-    models.methods,
-    models.extract,
-    models.train,
-    models.predict,
-    bench.evaluate,
-    bench.reproduce,
-):
-    app.command(command.__name__.rstrip("_"))(command)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from facecore import _native
-
-        print(f"facecore {_native.VERSION} ({_native.get_simd_level()})")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.version_option(package_name="facecore")
+def app() -> None:
     """Recognise faces from one or a few photos a person.
 
     Exit codes: 0 for success or a match, 1 for no match or a skipped photo, 2 for an error.
@@ -59,8 +26,13 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: complain(message, "warning")
+    # Exit code 1 means "no match", so no failure may end that way, as Click's would.
     try:
-        app(prog_name="facecore")
-    except Exception as error:  # Exit code 1 means "no match", so no failure may end that way.
+        sys.exit(app(prog_name="facecore", standalone_mode=False) or 0)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except click.ClickException as error:
+        error.show()
+    except Exception as error:
         complain(error)
-        sys.exit(ERROR)
+    sys.exit(ERROR)

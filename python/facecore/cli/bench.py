@@ -1,156 +1,140 @@
 """Commands for evaluations."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from facecore.cli import common
-from facecore.cli.common import Csv, Data, Detect, Json, Pattern, Set, Size
+from facecore.cli.common import PATH
 
 if TYPE_CHECKING:
     from facecore.datasets import Faces
+    from facecore.evaluation import Comparison
 
-Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
-Latex = Annotated[bool, typer.Option("--latex", help="Print LaTeX, for booktabs.")]
-Report = Annotated[Path | None, typer.Option(help="Also write one self-contained HTML page.")]
-Jobs = Annotated[int, typer.Option(help="Processes to use; -1 for one a core.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")]
-Resume = Annotated[
-    Path | None, typer.Option(help="Keep finished work in this folder, and skip what it has.")
-]
-
-
-#: The options that a rerun does not take from its record.
-_BESIDE_RERUN = (
-    "data rerun size pattern detect where far save_splits jobs scheduler resume report "
-    "json csv markdown latex"
-).split()
+_PLACE = ("jobs", "scheduler", "resume")
+_DAMAGE = {
+    "noise": "Variance of noise on all images.",
+    "probe-noise": "The same, on probes only.",
+    "occlusion": "Share of each probe to cover.",
+    "shift": "Move probes by up to this many pixels.",
+    "turn": "Turn probes by up to this many degrees.",
+    "zoom": "Scale probes by up to this share.",
+}
 
 
+def _running(jobs: int) -> common.Decorator:
+    return common.together(
+        click.option("--jobs", default=jobs, help="Processes to use; -1 for one a core."),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster."),
+        click.option("--resume", type=PATH, help="Keep finished work in this folder, and skip it."),
+        click.option("--report", type=PATH, help="Also write one self-contained HTML page."),
+        common.formats("markdown", "latex"),
+    )
+
+
+@click.command()
+@common.data
+@click.option(
+    "--where", metavar="COLUMN=VALUES", multiple=True, help="Keep some, as in subset=1..3."
+)
+@click.option("--method", default="elastic", help="One or more, with commas.")
+@common.settings
+@click.option("--sweep", metavar="NAME=VALUES", multiple=True, help="Try 1,2,5 or 2..13.")
+@click.option(
+    "--protocol",
+    help="random-k (the default), first-k, single-sample, leave-one-out, k-fold, fixed "
+    "(the default if the data has a split column), subsets or open-set.",
+)
+@click.option("--train", type=int, help="Images a person; 1 by default.")
+@click.option("--repeats", default=10, help="Random draws.")
+@click.option("--folds", default=5, help="For k-fold.")
+@click.option("--seed", default=0, help="For draws and damage.")
+@common.together(
+    *(click.option(f"--{name}", default=0.0, help=text) for name, text in _DAMAGE.items())
+)
+@click.option(
+    "--far", type=click.FloatRange(0, 1), default=0.01, help="False-accept rate to report."
+)
+@click.option("--splits", type=PATH, help="Use the splits in this file.")
+@click.option("--save-splits", type=PATH, help="Write the splits as JSON.")
+@click.option("--rerun", type=PATH, help="Repeat the run saved with --json.")
+@_running(jobs=1)
 def evaluate(
-    context: typer.Context,
-    data: Data,
-    method: Annotated[str, typer.Option(help="One or more, with commas.")] = "elastic",
-    protocol: Annotated[
-        str | None,
-        typer.Option(
-            help="random-k (the default), first-k, single-sample, leave-one-out, k-fold, fixed "
-            "(the default if the data has a split column), subsets or open-set."
-        ),
-    ] = None,
-    train: Annotated[int | None, typer.Option(help="Images a person; 1 by default.")] = None,
-    repeats: Annotated[int, typer.Option(help="Random draws.")] = 10,
-    folds: Annotated[int, typer.Option(help="For k-fold.")] = 5,
-    seed: Annotated[int, typer.Option(help="For draws and damage.")] = 0,
-    set_: Set = None,
-    sweep: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUES", help="Try 1,2,5 or 2..13.")
-    ] = None,
-    noise: Annotated[float, typer.Option(help="Variance of noise on all images.")] = 0.0,
-    probe_noise: Annotated[float, typer.Option(help="The same, on probes only.")] = 0.0,
-    occlusion: Annotated[float, typer.Option(help="Share of each probe to cover.")] = 0.0,
-    shift: Annotated[float, typer.Option(help="Move probes by up to this many pixels.")] = 0.0,
-    turn: Annotated[float, typer.Option(help="Turn probes by up to this many degrees.")] = 0.0,
-    zoom: Annotated[float, typer.Option(help="Scale probes by up to this share.")] = 0.0,
-    far: Annotated[
-        float, typer.Option(min=0, max=1, help="False-accept rate to report at.")
-    ] = 0.01,
-    size: Size = None,
-    pattern: Pattern = None,
-    detect: Detect = False,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=VALUES", help="Keep some, as in subset=1..3."),
-    ] = None,
-    splits: Annotated[Path | None, typer.Option(help="Use the splits in this file.")] = None,
-    save_splits: Annotated[Path | None, typer.Option(help="Write the splits as JSON.")] = None,
-    rerun: Annotated[Path | None, typer.Option(help="Repeat the run saved with --json.")] = None,
-    jobs: Jobs = 1,
-    scheduler: Scheduler = None,
-    resume: Resume = None,
-    report: Report = None,
-    json: Json = False,
-    csv: Csv = False,
-    markdown: Markdown = False,
-    latex: Latex = False,
+    where: list[str],
+    far: float,
+    save_splits: Path | None,
+    report: Path | None,
+    form: str,
+    **options: Any,
 ) -> None:
-    """Measure and compare methods on a data set."""
+    """Measure and compare methods on a data set.
+
+    DATA is orl, yaleb, yale100, yale, imm, ar, jaffe, feret or cas-peal; a folder with a folder a
+    person; a CSV manifest; or a .mat file.
+    """
     from facecore import evaluation
     from facecore._extras import require
 
-    form = common.chosen_format(json=json, csv=csv, markdown=markdown, latex=latex)
     common.check_output(report, ".html .htm")
     common.check_output(save_splits, ".json")
     if report:
         require("matplotlib", "plot", "a report")
-    faces = _select(common.load_faces(data, size, pattern, detect), where)
-    place = _place(jobs, scheduler, resume)
-    if rerun:
-        for name in context.params.keys() - _BESIDE_RERUN:
-            if getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE":
-                option = name.rstrip("_").replace("_", "-")
-                raise ValueError(f"--rerun repeats a run as it was, so it cannot take --{option}")
-        found = evaluation.rerun(rerun, faces, **place)
-    else:
-        found = evaluation.compare(
-            method,
-            faces,
-            protocol=evaluation.load_splits(splits, faces) if splits else protocol,
-            train=train,
-            repeats=repeats,
-            folds=folds,
-            seed=seed,
-            params=common.parameters(set_),
-            sweep={k: common.parse_values(v) for k, v in common.assignments(sweep).items()},
-            noise=noise,
-            probe_noise=probe_noise,
-            occlusion=occlusion,
-            shift=shift,
-            turn=turn,
-            zoom=zoom,
-            **place,
-        )
-    if json:
+    source = (options.pop(name) for name in ("data", "size", "pattern", "detect"))
+    found = _compare(_select(common.load_faces(*source), where), **options)
+    if form == "json":
         common.print_json(found.record(far))
     else:
         common.show(found.table(far), form)
     for note in found.notes if form in ("json", "csv") else []:
         common.complain(note, "warning")
     if save_splits:
-        evaluation.save_splits(found[0].splits, faces, save_splits)
+        evaluation.save_splits(found[0].splits, found[0].faces, save_splits)
     if report:
         evaluation.write_report(found, report, far)
 
 
-def reproduce(
-    paper: Annotated[
-        str, typer.Argument(help="olgbp, csgt-wmt, glc-ksvd, gradientface, 2dlpp or all.")
-    ],
-    jobs: Jobs = -1,
-    scheduler: Scheduler = None,
-    resume: Resume = None,
-    report: Report = None,
-    json: Json = False,
-    csv: Csv = False,
-    markdown: Markdown = False,
-    latex: Latex = False,
-) -> None:
-    """Run a paper's experiments on whichever data sets are present."""
+def _compare(faces: "Faces", rerun: Path | None, **options: Any) -> "Comparison":
+    from facecore import evaluation
+
+    place = {name: options.pop(name) for name in _PLACE}
+    place["progress"] = common.has_terminal()
+    if rerun:
+        context = click.get_current_context()
+        for name in options:
+            if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
+                option = name.rstrip("_").replace("_", "-")
+                raise ValueError(f"--rerun repeats a run as it was, so it cannot take --{option}")
+        return evaluation.rerun(rerun, faces, **place)
+    if splits := options.pop("splits"):
+        options["protocol"] = evaluation.load_splits(splits, faces)
+    sweep = common.assignments(options["sweep"])
+    options["sweep"] = {name: common.parse_values(text) for name, text in sweep.items()}
+    options["params"] = common.parameters(options.pop("set_"))
+    return evaluation.compare(options.pop("method"), faces, **options, **place)
+
+
+@click.command()
+@click.argument("paper")
+@_running(jobs=-1)
+def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
+    """Run a paper's experiments on the data sets that are present.
+
+    PAPER is olgbp, csgt-wmt, glc-ksvd, gradientface, 2dlpp or all.
+    """
     from facecore import _files, evaluation
     from facecore.evaluation.report import page
 
-    form = common.chosen_format(json=json, csv=csv, markdown=markdown, latex=latex)
     common.check_output(report, ".html .htm")
     tables = []
-    for table in evaluation.reproduce(paper, **_place(jobs, scheduler, resume)):
+    for table in evaluation.reproduce(paper, progress=common.has_terminal(), **place):
         tables.append(table)
-        if csv:
+        if form == "csv":
             print(f'"{table.title}"')
-        if not json:
+        if form != "json":
             common.show(table, form)
             print(flush=True)
-    if json:
+    if form == "json":
         common.print_json(
             [{"title": t.title, "rows": t.records(), "notes": t.notes} for t in tables]
         )
@@ -159,16 +143,7 @@ def reproduce(
             draft.write_text(page(f"Reproducing {paper}", [t.html() for t in tables]), "utf-8")
 
 
-def _place(jobs: int, scheduler: str | None, resume: Path | None) -> dict[str, Any]:
-    return {
-        "jobs": jobs,
-        "scheduler": scheduler,
-        "resume": resume,
-        "progress": common.has_terminal(),
-    }
-
-
-def _select(faces: "Faces", conditions: list[str] | None) -> "Faces":
+def _select(faces: "Faces", conditions: list[str]) -> "Faces":
     from facecore._arrays import check_choice
 
     for name, text in common.assignments(conditions).items():

@@ -1,36 +1,59 @@
 """Options and output that commands share."""
 
+import functools
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from facecore.datasets import Faces
     from facecore.tables import Table
 
-NO_MATCH, ERROR = 1, 2
+NO_MATCH, ERROR, INTERRUPTED = 1, 2, 130
 MAX_RANGE = 10_000
+PATH = click.Path(path_type=Path, readable=False)
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Csv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
-Pictures = Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")]
-Data = Annotated[
-    str,
-    typer.Argument(
-        help="orl, yaleb, yale100, yale, imm, ar, jaffe, feret or cas-peal; a folder with a "
-        "folder a person; a CSV manifest; or a .mat file."
-    ),
-]
-Size = Annotated[str | None, typer.Option(metavar="HxW", help="Resize the images, as in 96x84.")]
-Pattern = Annotated[
-    str | None, typer.Option(help="Take the person from file names, as in '{person}-*.jpg'.")
-]
-Detect = Annotated[bool, typer.Option("--detect", help="Find and align the face in each photo.")]
-Set = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter.")
-]
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda f, wrap: wrap(f), reversed(decorators), command)
+
+
+def formats(*more: str) -> Decorator:
+    """A flag for each output format; the command gets the one chosen as ``form``."""
+    names = ("json", "csv", *more)
+
+    def choose(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**options: Any) -> Any:
+            chosen = [name for name in names if options.pop(name)] or ["text"]
+            if len(chosen) > 1:
+                raise ValueError(f"choose one of --{chosen[0]} and --{chosen[1]}")
+            return command(form=chosen[0], **options)
+
+        return run
+
+    flags = (click.option(f"--{name}", is_flag=True, help=f"Print as {name}.") for name in names)
+    return together(*flags, choose)
+
+
+pictures = click.argument("pictures", type=PATH, nargs=-1, required=True)
+size = click.option("--size", metavar="HxW", help="Resize the images, as in 96x84.")
+detect = click.option("--detect", is_flag=True, help="Find and align the face in each photo.")
+data = together(
+    click.argument("data"),
+    size,
+    click.option("--pattern", help="Take the person from file names, as in '{person}-*.jpg'."),
+    detect,
+)
+settings = click.option(
+    "--set", "set_", metavar="NAME=VALUE", multiple=True, help="Set a parameter."
+)
 
 
 def complain(problem: object, kind: str = "error") -> None:
@@ -51,13 +74,6 @@ def has_terminal() -> bool:
     return sys.stderr.isatty()
 
 
-def chosen_format(**flags: bool) -> str:
-    chosen = [name for name, is_set in flags.items() if is_set]
-    if len(chosen) > 1:
-        raise ValueError(f"choose one of --{chosen[0]} and --{chosen[1]}")
-    return chosen[0] if chosen else "text"
-
-
 def print_json(value: object) -> None:
     import json
 
@@ -71,7 +87,7 @@ def show(table: "Table", form: str) -> None:
         print(table if form == "text" else getattr(table, form)())
 
 
-def image_files(paths: list[Path]) -> list[Path]:
+def image_files(paths: Sequence[Path]) -> list[Path]:
     from facecore import folders, images
 
     files: list[Path] = []
@@ -99,9 +115,9 @@ def load_faces(data: str, size: str | None, pattern: str | None, detect: bool) -
     return datasets.load(data, size=parse_size(size), pattern=pattern, detect=detect)
 
 
-def assignments(texts: list[str] | None) -> dict[str, str]:
+def assignments(texts: Sequence[str]) -> dict[str, str]:
     pairs = {}
-    for text in texts or []:
+    for text in texts:
         name, equals, value = text.partition("=")
         if not (equals and name and value):
             raise ValueError(f"expected NAME=VALUE, not {text!r}")
@@ -129,7 +145,7 @@ def parse_values(text: str) -> list[Any]:
     return list(range(int(first), int(last) + 1))
 
 
-def parameters(texts: list[str] | None) -> dict[str, Any]:
+def parameters(texts: Sequence[str]) -> dict[str, Any]:
     return {name: parse_value(value) for name, value in assignments(texts).items()}
 
 

@@ -1,14 +1,12 @@
 """``facecore demo``."""
 
-from typing import Annotated
-
-import typer
+import click
 
 
-def demo(
-    method: Annotated[str, typer.Option(help="The method to set beside the baseline.")] = "elastic",
-) -> None:
-    """Recognise rendered faces in hard light; needs no data and no network."""
+@click.command()
+@click.option("--method", default="elastic", help="The method to set beside the baseline.")
+def demo(method: str) -> None:
+    """Recognise rendered faces in hard light; needs no data."""
     from facecore import datasets, evaluation
     from facecore.tables import Cell, Table
 

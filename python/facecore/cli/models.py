@@ -1,21 +1,22 @@
 """Commands for methods, features and trained models."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from facecore.cli import common
-from facecore.cli.common import Csv, Data, Detect, Json, Pattern, Pictures, Set, Size
+from facecore.cli.common import PATH
 
 FEATURES_VERSION = 1
+_EXTRACTORS = ("olgbp", "gabor", "circular-gabor", "csgt", "gradientface")
 
 
-def methods(
-    name: Annotated[str | None, typer.Argument(help="Show this method's parameters.")] = None,
-    json: Json = False,
-    csv: Csv = False,
-) -> None:
+@click.command()
+@click.argument("name", required=False)
+@common.formats()
+def methods(name: str | None, form: str) -> None:
     """List the methods, or one method's parameters."""
     from facecore import recipes
     from facecore.tables import Table
@@ -24,26 +25,26 @@ def methods(
         table = Table(["method", "summary"], [[k, v.summary] for k, v in recipes.RECIPES.items()])
     else:
         defaults = recipes.default_parameters(name).items()
-        table = Table(["parameter", "default"], [[k, v if json else str(v)] for k, v in defaults])
-    common.show(table, common.chosen_format(json=json, csv=csv))
+        table = Table(
+            ["parameter", "default"], [[k, v if form == "json" else str(v)] for k, v in defaults]
+        )
+    common.show(table, form)
 
 
+@click.command()
+@common.pictures
+@click.option("--output", "-o", type=PATH, required=True, help="The .npz file to write.")
+@click.option("--method", type=click.Choice(_EXTRACTORS), default="olgbp")
+@common.size
+@common.settings
 def extract(
-    pictures: Pictures,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The .npz file to write.")],
-    method: Annotated[
-        str, typer.Option(help="olgbp, gabor, circular-gabor, csgt or gradientface.")
-    ] = "olgbp",
-    size: Size = None,
-    set_: Set = None,
+    pictures: list[Path], output: Path, method: str, size: str | None, set_: list[str]
 ) -> None:
-    """Write the features of images to a NumPy file."""
+    """Write the features of image files or folders to a NumPy file."""
     import numpy as np
 
     from facecore import _files, features, images
-    from facecore._arrays import check_choice
 
-    check_choice("--method", method, ("olgbp", "gabor", "circular-gabor", "csgt", "gradientface"))
     common.check_output(output, ".npz")
     paths, shape = common.image_files(pictures), common.parse_size(size)
     stack = []
@@ -61,16 +62,24 @@ def extract(
     print(f"Wrote {found.dtype} features {found.shape} to {output}")
 
 
+@click.command()
+@common.data
+@click.argument("model", type=PATH)
+@click.option("--method", default="elastic", help="See `facecore methods`.")
+@common.settings
 def train(
-    data: Data,
-    model: Annotated[Path, typer.Argument(help="The model file to write.")],
-    method: Annotated[str, typer.Option(help="See `facecore methods`.")] = "elastic",
-    set_: Set = None,
-    size: Size = None,
-    pattern: Pattern = None,
-    detect: Detect = False,
+    data: str,
+    model: Path,
+    method: str,
+    set_: list[str],
+    size: str | None,
+    pattern: str | None,
+    detect: bool,
 ) -> None:
-    """Fit a method to face crops and save the model."""
+    """Fit a method to face crops and save the model.
+
+    DATA is as for evaluate.
+    """
     from facecore import models, recipes
 
     common.check_output(model, "")
@@ -82,18 +91,16 @@ def train(
     print(f"Saved {method} to {model}: {len(faces)} images of {len(recognizer.classes_)} people")
 
 
-def predict(
-    model: Annotated[Path, typer.Argument(help="A file from `facecore train`.")],
-    pictures: Pictures,
-    detect: Detect = False,
-    json: Json = False,
-    csv: Csv = False,
-) -> None:
-    """Name the most alike person for each face crop; nobody is rejected."""
+@click.command()
+@click.argument("model", type=PATH)
+@common.pictures
+@common.detect
+@common.formats()
+def predict(model: Path, pictures: list[Path], detect: bool, form: str) -> None:
+    """Name the most alike person for each crop; nobody is rejected."""
     from facecore import models
     from facecore.tables import Table
 
-    form = common.chosen_format(json=json, csv=csv)
     recognizer, was_detected = models.load_with_detect(model)
     paths, read = common.image_files(pictures), _reader(detect or was_detected)
     table = Table(["file", "name", "score"], [], digits={"score": 4})
@@ -108,7 +115,7 @@ def predict(
             [str(path), name if isinstance(name, int) else str(name), float(scores.max())]
         )
     common.show(table, form)
-    raise typer.Exit(0 if len(table.rows) == len(paths) else common.ERROR)
+    sys.exit(0 if len(table.rows) == len(paths) else common.ERROR)
 
 
 def _reader(detect: bool) -> Any:
@@ -125,3 +132,6 @@ def _reader(detect: bool) -> Any:
         return found
 
     return crop
+
+
+COMMANDS = (methods, extract, train, predict)

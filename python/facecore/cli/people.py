@@ -1,25 +1,31 @@
 """Commands for galleries."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from facecore.cli import common
-from facecore.cli.common import Csv, Json, Pictures
+from facecore.cli.common import PATH
 
 if TYPE_CHECKING:
     from facecore.gallery import Gallery, Match
 
-GalleryPath = Annotated[Path, typer.Argument(help="The gallery file.")]
-Cropped = Annotated[
-    bool, typer.Option("--cropped", help="The pictures are face crops. The gallery remembers it.")
-]
-Far = Annotated[
-    float | None,
-    typer.Option("--far", help="The share of strangers that may get a name; 0.01 at first."),
-]
-Model = Annotated[Path | None, typer.Option("--detector", help="YuNet's ONNX file.")]
+_gallery = click.argument("gallery", type=PATH)
+_far = click.option(
+    "--far", type=float, help="The share of strangers that may get a name; 0.01 at first."
+)
+_detector = click.option("--detector", type=PATH, help="YuNet's ONNX file.")
+_photos = common.together(
+    click.argument("photos", type=PATH, nargs=-1, required=True),
+    click.option(
+        "--cropped", is_flag=True, help="The pictures are face crops; the gallery remembers."
+    ),
+    _far,
+    _detector,
+    common.formats(),
+)
 
 
 def _open(path: Path, cropped: bool = False, create: bool = False, **options: Any) -> "Gallery":
@@ -28,26 +34,31 @@ def _open(path: Path, cropped: bool = False, create: bool = False, **options: An
     return Gallery(path, cropped=cropped or None, create=create, **options)
 
 
+@click.command()
+@_gallery
+@click.option("--name", help="Enrol all the photos as this person.")
+@click.option(
+    "--compare/--no-compare", default=True, help="Warn of photos that match somebody else."
+)
+@_photos
 def enroll(
-    gallery: GalleryPath,
-    photos: Annotated[
-        list[Path],
-        typer.Argument(help="Files named after their person, or a folder of those or of folders."),
-    ],
-    name: Annotated[str | None, typer.Option(help="Enrol all the photos as this person.")] = None,
-    cropped: Cropped = False,
-    far: Far = None,
-    compare: Annotated[bool, typer.Option(help="Warn of photos that match somebody else.")] = True,
-    detector: Model = None,
-    json: Json = False,
-    csv: Csv = False,
+    gallery: Path,
+    photos: list[Path],
+    name: str | None,
+    cropped: bool,
+    far: float | None,
+    compare: bool,
+    detector: Path | None,
+    form: str,
 ) -> None:
-    """Add people to a gallery, which is made if there is none."""
+    """Add people to a gallery, which is made if there is none.
+
+    PHOTOS are files named after their person, a folder of those, or a folder a person.
+    """
     from facecore.gallery.sources import named_photos
     from facecore.photos import Detector
     from facecore.tables import Table
 
-    form = common.chosen_format(json=json, csv=csv)
     pairs = named_photos(
         photos if name is None else [(name, p) for p in common.image_files(photos)]
     )
@@ -70,26 +81,26 @@ def enroll(
             common.complain(f"{result.source} also matches {result.resembles}", "warning")
     common.show(table, form)
     if failed := sum(result.is_failure for result in results):
-        raise typer.Exit(common.ERROR if failed == len(results) else common.NO_MATCH)
+        sys.exit(common.ERROR if failed == len(results) else common.NO_MATCH)
 
 
+@click.command()
+@_gallery
+@click.option("--annotate", type=PATH, metavar="FOLDER", help="Write copies with names here.")
+@_photos
 def identify(
-    gallery: GalleryPath,
-    photos: Pictures,
-    cropped: Cropped = False,
-    far: Far = None,
-    annotate: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Write copies with boxes and names here.")
-    ] = None,
-    detector: Model = None,
-    json: Json = False,
-    csv: Csv = False,
+    gallery: Path,
+    photos: list[Path],
+    cropped: bool,
+    far: float | None,
+    annotate: Path | None,
+    detector: Path | None,
+    form: str,
 ) -> None:
     """Name every face in some photos. Exits with 0 only if all are known."""
     from facecore.gallery import Match
     from facecore.tables import Table
 
-    form = common.chosen_format(json=json, csv=csv)
     table = Table(["file", "result", "name", "score", "box"], [], digits={"score": 3})
     candidates, code = [], 0
     with _open(gallery, cropped, false_accept_rate=far, detector=detector) as people:
@@ -103,18 +114,20 @@ def identify(
                 common.complain(error)
                 matches, code = [Match(None, problem="error")], common.ERROR
             for match in matches:
-                box: Any = match.box if json else match.box and " ".join(map(str, match.box))
+                box: Any = (
+                    match.box if form == "json" else match.box and " ".join(map(str, match.box))
+                )
                 verdict = match.problem or ("match" if match else "stranger")
                 score = None if match.problem else match.score
                 table.rows.append([str(path), verdict, match.name, score, box])
                 candidates.append([candidate._asdict() for candidate in match.candidates])
                 code = max(code, 0 if match else common.NO_MATCH)
-    if json:
+    if form == "json":
         rows = zip(table.records(), candidates, strict=True)
         common.print_json([{**row, "candidates": found} for row, found in rows])
     else:
         common.show(table, form)
-    raise typer.Exit(code)
+    sys.exit(code)
 
 
 def _annotate(path: Path, matches: list["Match"], folder: Path) -> None:
@@ -128,20 +141,22 @@ def _annotate(path: Path, matches: list["Match"], folder: Path) -> None:
     annotate(path, matches).save(target, quality=90)
 
 
+@click.command()
+@_gallery
+@click.argument("name")
+@_photos
 def verify(
-    gallery: GalleryPath,
-    name: Annotated[str, typer.Argument(help="Who the photos are said to show.")],
-    photos: Pictures,
-    cropped: Cropped = False,
-    far: Far = None,
-    detector: Model = None,
-    json: Json = False,
-    csv: Csv = False,
+    gallery: Path,
+    name: str,
+    photos: list[Path],
+    cropped: bool,
+    far: float | None,
+    detector: Path | None,
+    form: str,
 ) -> None:
     """Check that photos show one person. Exits with 0 only if all do."""
     from facecore.tables import Table
 
-    form = common.chosen_format(json=json, csv=csv)
     table, code = Table(["file", "result", "name", "score"], [], digits={"score": 3}), 0
     with _open(gallery, cropped, false_accept_rate=far, detector=detector) as people:
         people.prepare()
@@ -157,28 +172,29 @@ def verify(
             table.rows.append([str(path), verdict, name, None if found.problem else found.score])
             code = max(code, 0 if found else common.NO_MATCH)
     common.show(table, form)
-    raise typer.Exit(code)
+    sys.exit(code)
 
 
-def list_(gallery: GalleryPath, json: Json = False, csv: Csv = False) -> None:
+@click.command("list")
+@_gallery
+@common.formats()
+def list_(gallery: Path, form: str) -> None:
     """List the people in a gallery."""
     from facecore.tables import Table
 
     with _open(gallery) as people:
         table = Table(["name", "photos"], [[name, count] for name, count in people.counts.items()])
-    common.show(table, common.chosen_format(json=json, csv=csv))
+    common.show(table, form)
 
 
-def remove(
-    gallery: GalleryPath,
-    names: Annotated[list[str], typer.Argument(help="The people to erase.")],
-    json: Json = False,
-    csv: Csv = False,
-) -> None:
+@click.command()
+@_gallery
+@click.argument("names", nargs=-1, required=True)
+@common.formats()
+def remove(gallery: Path, names: list[str], form: str) -> None:
     """Erase people from a gallery. If a name is unknown, nobody is."""
     from facecore.tables import Table
 
-    form = common.chosen_format(json=json, csv=csv)
     with _open(gallery) as people:
         counts = {name: len(people.crops(name)) for name in names}
         for name in counts:
@@ -188,23 +204,23 @@ def remove(
     )
 
 
+@click.command()
+@_gallery
+@click.argument("photos", type=PATH, nargs=-1)
+@_far
+@_detector
+@common.formats()
 def calibrate(
-    gallery: GalleryPath,
-    photos: Annotated[
-        list[Path] | None,
-        typer.Argument(help="More photos, laid out as for enroll, of people enrolled or not."),
-    ] = None,
-    far: Far = None,
-    detector: Model = None,
-    json: Json = False,
-    csv: Csv = False,
+    gallery: Path, photos: list[Path], far: float | None, detector: Path | None, form: str
 ) -> None:
-    """Fit the threshold to your own photos, and store it."""
+    """Fit the threshold to your own photos, and store it.
+
+    PHOTOS, if any, are laid out as for enroll, and show people enrolled or not.
+    """
     from facecore.tables import Table
 
-    form = common.chosen_format(json=json, csv=csv)
     with _open(gallery, detector=detector) as people:
-        found = people.calibrate(photos or (), far)
+        found = people.calibrate(photos, far)
     table = Table(
         ["measure", "trials", "before", "after"],
         [
@@ -218,3 +234,6 @@ def calibrate(
     if found.stranger_trials * found.false_accept_rate < 5:
         table.notes.append("So few trials cannot show that rate; the threshold is extrapolated.")
     common.show(table, form)
+
+
+COMMANDS = (enroll, identify, verify, list_, remove, calibrate)

@@ -4,7 +4,7 @@
 
 use std::f32::consts::TAU;
 
-use fearless_simd::{dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::Result;
@@ -116,13 +116,13 @@ impl Gradientface {
         let ring: &mut [Pair] = bytemuck::cast_slice_mut(ring);
         let first = slots[top + self.radius()];
         for (group, lines) in padded.chunks_exact(GROUP * pitch).enumerate() {
-            for strip in 0..strips {
-                let x = margin + strip * LANES;
-                let window = |row: usize| &lines[row * pitch + x - self.radius()..];
+            for x in (0..strips * LANES).step_by(S::f32s::LEN) {
+                let window = |row: usize| &lines[row * pitch + margin + x - self.radius()..];
                 let sums = self.along(simd, [window(0), window(1), window(2), window(3)]);
                 for (row, (even, odd)) in sums.into_iter().enumerate() {
-                    ring[first + (group * GROUP + row) * strips + strip] =
-                        [even.into(), odd.into()];
+                    let pair = &mut ring[first + (group * GROUP + row) * strips + x / LANES];
+                    even.store_slice(&mut pair[0][x % LANES..][..S::f32s::LEN]);
+                    odd.store_slice(&mut pair[1][x % LANES..][..S::f32s::LEN]);
                 }
             }
         }
@@ -131,78 +131,98 @@ impl Gradientface {
     /// Taps are taken in pairs about the centre, so that a flat patch has a slope of exactly zero.
     #[inline(always)]
     fn along<S: Simd>(&self, simd: S, mut windows: [&[f32]; GROUP]) -> [Sums<S>; GROUP] {
-        let (zero, radius) = (f32x16::splat(simd, 0.0), self.radius());
+        let (zero, radius) = (S::f32s::splat(simd, 0.0), self.radius());
         for window in &mut windows {
-            *window = &window[..2 * radius + LANES];
+            *window = &window[..2 * radius + S::f32s::LEN];
         }
         let mut sums = [(zero, zero); GROUP];
         for (sums, window) in sums.iter_mut().zip(windows) {
-            sums.0 = f32x16::from_slice(simd, &window[radius..][..LANES]) * self.taps[0].0;
+            sums.0 = S::f32s::from_slice(simd, &window[radius..][..S::f32s::LEN]) * self.taps[0].0;
         }
         for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
             for (sums, window) in sums.iter_mut().zip(windows) {
-                let before = f32x16::from_slice(simd, &window[radius - tap..][..LANES]);
-                let after = f32x16::from_slice(simd, &window[radius + tap..][..LANES]);
-                add_tap(sums, after + before, after - before, weights);
+                let before = S::f32s::from_slice(simd, &window[radius - tap..][..S::f32s::LEN]);
+                let after = S::f32s::from_slice(simd, &window[radius + tap..][..S::f32s::LEN]);
+                add_tap::<S>(sums, after + before, after - before, weights);
             }
         }
         sums
     }
 
-    /// Finishes a group of rows: smooths the slopes downwards for dx, differentiates the
-    /// smoothed rows downwards for dy, and writes the angles.
+    /// Finishes a group of rows, and writes their angles.
     #[simd]
     fn filter_down<S: Simd>(&self, simd: S, lines: &Lines, top: usize, out: &mut [u8]) {
-        let (width, radius) = (self.shape.1, self.radius());
-        let slots = &lines.slots[top..][..GROUP + 2 * radius];
-        let zero = f32x16::splat(simd, 0.0);
+        let slots = &lines.slots[top..][..GROUP + 2 * self.radius()];
         // Right to left, so that what a run spills into the next row is overwritten.
         for strip in (0..self.strips()).rev() {
             let ring: &[Pair] = &bytemuck::cast_slice(&lines.ring)[strip..];
-            let (mut above, mut sums) = ([(zero, zero); GROUP], [(zero, zero); GROUP]);
-            for row in 0..GROUP {
-                above[row] = load(simd, &ring[slots[radius + row]]);
-                sums[row].0 = above[row].1 * self.taps[0].0;
-            }
-            // Each further tap needs only one new row above the group and one below.
-            let mut below = above;
-            for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
-                above = [load(simd, &ring[slots[radius - tap]]), above[0], above[1], above[2]];
-                below = [below[1], below[2], below[3], load(simd, &ring[slots[radius + tap + 3]])];
-                for row in 0..GROUP {
-                    let (above, below) = (above[row], below[row]);
-                    add_tap(&mut sums[row], below.1 + above.1, below.0 - above.0, weights);
+            let mut angles = [[0; LANES]; GROUP];
+            for lane in (0..LANES).step_by(S::f32s::LEN) {
+                for (angles, (dx, dy)) in angles.iter_mut().zip(self.down(simd, ring, slots, lane))
+                {
+                    direction::<S>(dy, dx).store_slice(&mut angles[lane..][..S::f32s::LEN]);
                 }
             }
-            for (y, (dx, dy)) in (top..).zip(sums) {
-                put(out, (y * width + strip * LANES).min(out.len()), direction(dy, dx));
+            for (y, angles) in (top..).zip(angles) {
+                put(out, (y * self.shape.1 + strip * LANES).min(out.len()), low_bytes(angles));
             }
         }
+    }
+
+    /// Smooths the slopes downwards for dx, and differentiates the smoothed rows for dy.
+    #[inline(always)]
+    fn down<S: Simd>(
+        &self,
+        simd: S,
+        ring: &[Pair],
+        slots: &[usize],
+        lane: usize,
+    ) -> [Sums<S>; GROUP] {
+        let (zero, radius) = (S::f32s::splat(simd, 0.0), self.radius());
+        let (mut above, mut sums) = ([(zero, zero); GROUP], [(zero, zero); GROUP]);
+        for row in 0..GROUP {
+            above[row] = load(simd, &ring[slots[radius + row]], lane);
+            sums[row].0 = above[row].1 * self.taps[0].0;
+        }
+        // Each further tap needs only one new row above the group and one below.
+        let mut below = above;
+        for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
+            let highest = load(simd, &ring[slots[radius - tap]], lane);
+            let lowest = load(simd, &ring[slots[radius + tap + GROUP - 1]], lane);
+            above = [highest, above[0], above[1], above[2]];
+            below = [below[1], below[2], below[3], lowest];
+            for row in 0..GROUP {
+                let (above, below) = (above[row], below[row]);
+                add_tap::<S>(&mut sums[row], below.1 + above.1, below.0 - above.0, weights);
+            }
+        }
+        sums
     }
 }
 
 /// A run smoothed, and the same run differentiated.
 type Pair = [[f32; LANES]; 2];
-type Sums<S> = (f32x16<S>, f32x16<S>);
+type Sums<S> = (<S as Simd>::f32s, <S as Simd>::f32s);
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, pair: &Pair) -> Sums<S> {
-    (f32x16::load_array(simd, pair[0]), f32x16::load_array(simd, pair[1]))
+fn load<S: Simd>(simd: S, pair: &Pair, lane: usize) -> Sums<S> {
+    let (smooth, slope) = (&pair[0][lane..][..S::f32s::LEN], &pair[1][lane..][..S::f32s::LEN]);
+    (S::f32s::from_slice(simd, smooth), S::f32s::from_slice(simd, slope))
 }
 
 #[inline(always)]
-fn add_tap<S: Simd>(sums: &mut Sums<S>, sum: f32x16<S>, gap: f32x16<S>, (even, odd): (f32, f32)) {
+fn add_tap<S: Simd>(sums: &mut Sums<S>, sum: S::f32s, gap: S::f32s, (even, odd): (f32, f32)) {
     *sums = (sum.mul_add(even, sums.0), gap.mul_add(odd, sums.1));
 }
 
-/// `atan2` in 256 steps, rounded to the nearest.
+/// `atan2` in 256 steps, rounded to the nearest, in each lane's low byte.
 #[inline(always)]
-fn direction<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> [u8; LANES] {
+fn direction<S: Simd>(dy: S::f32s, dx: S::f32s) -> S::u32s {
     // Abramowitz and Stegun 4.4.47: within 1e-5 radians on 0..1, a 2,000th of a step.
     const ATAN: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
     // Adding this leaves the rounded value, modulo 256, in the low byte.
     const ROUND: f32 = 12_582_912.0;
-    let constant = |value| f32x16::splat(dx.token(), value);
+    let constant = |value| S::f32s::splat(dx.token(), value);
     let (run, rise) = (dx.abs(), dy.abs());
     let larger = run.max(rise);
     let ratio = run.min(rise) / larger;
@@ -214,7 +234,7 @@ fn direction<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> [u8; LANES] {
     let angle = rise.simd_gt(run).select(constant(64.0) - angle, angle);
     let angle = dx.simd_lt(0.0).select(constant(128.0) - angle, angle).copysign(dy);
     let angle = larger.simd_gt(ROUNDING).select(angle, constant(0.0));
-    low_bytes((angle + ROUND).to_bits().into())
+    (angle + ROUND).to_bits()
 }
 
 pub struct Lines {
