@@ -66,3 +66,9 @@ def test_the_cascade_loses_almost_nothing(data, options, real):
     sweep = {"search": ["cascade", "exhaustive"]}
     cascade, exhaustive = percent("elastic", real(data), sweep=sweep, **options)
     assert cascade >= exhaustive - 0.2
+
+
+def test_small_training_sets_do_not_break_the_discriminant_projections(real):
+    assert min(percent("bi-2dlda,bi-2dlpp", real("yale100"), train=3)) > 75
+    as_written = {"train": 5, "params": {"formulation": "difference"}}
+    assert percent("bi-2dlpp", real("orl"), **as_written)[0] > 85

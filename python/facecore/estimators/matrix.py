@@ -24,6 +24,8 @@ from facecore.labels import encode_labels
 #: Added to the matrix that is to be kept small, as a share of its trace. With less, LDA
 #: picks directions in which a few training images happen to agree, and accuracy collapses.
 _RIDGE = 5e-4
+#: The paper's own objectives get only enough to be solvable.
+_LEAST_RIDGE = 1e-6
 _CHUNK = 256
 
 
@@ -124,8 +126,8 @@ def _unit_trace(matrix: Array) -> Array:
     return scaled
 
 
-def _regularized(matrix: Array) -> Array:
-    return _unit_trace(matrix) + _RIDGE * np.eye(len(matrix))
+def _regularized(matrix: Array, ridge: float) -> Array:
+    return _unit_trace(matrix) + ridge * np.eye(len(matrix))
 
 
 #: A criterion gives the matrix to make large, and the one to keep small.
@@ -153,23 +155,26 @@ def _difference(gain: Callable[[_Side], Array]) -> Criterion:
 
 
 def _fisher_ratio(side: _Side) -> Array:
-    return linalg.solve(_regularized(side.within), side.between) / (np.trace(side.within) or 1.0)
+    within = _regularized(side.within, _LEAST_RIDGE) * (np.trace(side.within) or 1.0)
+    return linalg.solve(within, side.between)
 
 
-_FORMULATIONS = {
-    "ratio": _CRITERIA,
-    "difference": _CRITERIA
-    | {"slpp+pca": _difference(lambda side: side.total), "slpp+lda": _difference(_fisher_ratio)},
+_DIFFERENCES = {
+    "slpp+pca": _difference(lambda side: side.total),
+    "slpp+lda": _difference(_fisher_ratio),
 }
 
 
-def _solve(side: _Side, criterion: Criterion) -> Array:
+def _solve(side: _Side, name: str, formulation: str) -> Array:
     """Unit-length axes as columns, best first."""
+    criterion, ridge = _CRITERIA[name], _RIDGE
+    if formulation == "difference" and name in _DIFFERENCES:
+        criterion, ridge = _DIFFERENCES[name], _LEAST_RIDGE
     # Directions in which no image differs, such as a constant border, would win as 0 / 0.
     variances, axes = linalg.eigh(side.total)
     span = axes[:, variances > 1e-6 * variances[-1]]
     large, small = (span.T @ matrix @ span for matrix in criterion(side))
-    axes = span @ linalg.eigh(large, _regularized(small))[1][:, ::-1]
+    axes = span @ linalg.eigh(large, _regularized(small, ridge))[1][:, ::-1]
     # Each axis's largest entry is made positive, so that features do not flip with rounding.
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     unit: Array = axes * signs / np.linalg.norm(axes, axis=0)
@@ -216,7 +221,7 @@ class MatrixProjection(TakesImages, Transformer):
         self.t = t
 
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
-        check_choice("formulation", self.formulation, _FORMULATIONS)
+        check_choice("formulation", self.formulation, ("ratio", "difference"))
         check_choice("rows", self.rows, _CRITERIA)
         check_choice("columns", self.columns, [*_CRITERIA, None])
         t = None if self.t is None else check_number("t", self.t, 1e-6)
@@ -224,11 +229,10 @@ class MatrixProjection(TakesImages, Transformer):
         if all(np.array_equal(image, images[0]) for image in images):
             raise ValueError("a projection needs at least two training images that differ")
         data = _Training(images, y, check_count("n_neighbors", self.n_neighbors), t)
-        criteria = _FORMULATIONS[self.formulation]
-        self.row_axes_ = _solve(_Side(data, False), criteria[self.rows])
+        self.row_axes_ = _solve(_Side(data, False), self.rows, self.formulation)
         self.column_axes_ = None
         if self.columns is not None:
-            self.column_axes_ = _solve(_Side(data, True), criteria[self.columns])
+            self.column_axes_ = _solve(_Side(data, True), self.columns, self.formulation)
         self.shape_ = images.shape[1:]
         return self
 
