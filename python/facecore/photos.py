@@ -43,6 +43,10 @@ class Face:
     crop: Array
 
 
+def is_blank(grey: Array) -> bool:
+    return bool(grey.max() - grey.min() < _BLANK)
+
+
 def whole_face(picture: Picture, bgr: bool = False) -> list[Face]:
     """A picture that is a face crop already, as the one face in it; none if it is blank."""
     grey = as_bytes(picture, bgr=bgr)
@@ -50,7 +54,7 @@ def whole_face(picture: Picture, bgr: bool = False) -> list[Face]:
         step = math.ceil(math.sqrt(grey.size / _LARGEST_CROP))
         grey = grey[::step, ::step]
     crop = resize(grey, CROP_SHAPE)
-    if crop.max() - crop.min() < _BLANK:
+    if is_blank(crop):
         return []
     if min(grey.shape) < _SMALLEST_FACE:
         raise ValueError(f"a face needs {_SMALLEST_FACE} pixels a side, not {grey.shape}")

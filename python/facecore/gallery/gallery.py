@@ -29,7 +29,7 @@ from facecore.gallery.results import (
 from facecore.gallery.roster import Roster
 from facecore.gallery.sources import Photos, check_name, describe, named_photos
 from facecore.images import Picture, as_bytes
-from facecore.photos import Detector, Face, whole_face
+from facecore.photos import Detector, Face, is_blank, whole_face
 
 _CALIBRATION_FACES = 1000
 #: A match this rare among strangers is a wrong name, which would wreck a calibration.
@@ -292,7 +292,7 @@ class Gallery:
 
     def _nothing(self, photo: Picture) -> str:
         """Why no face was found."""
-        return "blank" if self.cropped or np.ptp(as_bytes(photo, bgr=self._bgr)) < 2 else "no face"
+        return "blank" if self.cropped or is_blank(as_bytes(photo, bgr=self._bgr)) else "no face"
 
     def _sole_crop(self, photo: Picture) -> Array | str:
         """The crop of the one face in a photo, or why there is none."""
