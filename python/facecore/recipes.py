@@ -178,10 +178,9 @@ def make_recognizer(method: str = DEFAULT, **params: Any) -> Any:
 
 def default_parameters(method: str) -> dict[str, Any]:
     """Every parameter of a method, by its short name."""
-    values = make_recognizer(method).get_params()
-    named = {
-        short: values[full[0]] for short, full in _short_names(make_recognizer(method)).items()
-    }
+    model = make_recognizer(method)
+    values = model.get_params()
+    named = {short: values[full[0]] for short, full in _short_names(model).items()}
     return named | _options(RECIPES[method].build)
 
 

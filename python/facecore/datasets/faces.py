@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from facecore._arrays import Array, ArrayLike, as_stack
-from facecore.labels import as_labels
+from facecore.labels import as_labels, encode_labels, members
 
 
 @dataclass(eq=False, repr=False)
@@ -57,6 +57,10 @@ class Faces:
         paths = [self.paths[index] for index in kept] if self.paths else []
         meta = {key: column[kept] for key, column in self.meta.items()}
         return type(self)(self.images[kept], self.labels[kept], paths, meta, self.name, self.notes)
+
+    def by_person(self) -> list[Array]:
+        """The indices of each person's images, with people in sorted order."""
+        return members(encode_labels(self.labels)[1])
 
     def describe(self, index: int) -> str:
         """A short name for one image."""

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from facecore import _native
 from facecore._arrays import Array, ArrayLike, check_count, check_number
-from facecore.estimators.base import Classifier, Transformer, as_floats, in_chunks, unit_rows
+from facecore.estimators.base import Classifier, Transformer, in_chunks, unit_rows
 from facecore.labels import members
 from facecore.sparse import ksvd
 
@@ -131,7 +131,7 @@ class LabelConsistentKSVD(Classifier):
         return self.dictionary_.atoms
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        samples = unit_rows(as_floats(self._rows(X, fitting=True)))
+        samples = unit_rows(self._rows(X, fitting=True))
         groups = members(self._encode(y, len(samples)))
         limit = check_count("atoms_per_class", self.atoms_per_class)
         sizes = np.array([min(len(group), limit) for group in groups])

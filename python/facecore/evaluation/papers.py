@@ -12,7 +12,6 @@ import numpy as np
 from facecore.datasets import Faces
 from facecore.evaluation.methods import Method
 from facecore.evaluation.protocols import Split
-from facecore.labels import encode_labels, members
 
 Settings = dict[str, Any]
 
@@ -47,12 +46,10 @@ def _swept(parameter: str, values: Iterable[Any], **settings: Any) -> dict[str, 
     return {"{:g}": {"sweep": {parameter: list(values)}, **settings}}
 
 
-def _people(faces: Faces) -> list[np.ndarray[Any, Any]]:
-    return members(encode_labels(faces.labels)[1])
-
-
 def _first_people(count: int, images: int) -> Callable[[Faces], Faces]:
-    return lambda faces: faces.select(np.concatenate([p[:images] for p in _people(faces)[:count]]))
+    return lambda faces: faces.select(
+        np.concatenate([p[:images] for p in faces.by_person()[:count]])
+    )
 
 
 def _ar_lighting(faces: Faces) -> Faces:
@@ -61,7 +58,7 @@ def _ar_lighting(faces: Faces) -> Faces:
 
 def _nth_image(n: int) -> Callable[[Faces], Settings]:
     def settings(faces: Faces) -> Settings:
-        train = np.concatenate([images[n : n + 1] for images in _people(faces)])
+        train = np.concatenate([images[n : n + 1] for images in faces.by_person()])
         return {"protocol": [Split(train, np.setdiff1d(np.arange(len(faces)), train))]}
 
     return settings
@@ -69,7 +66,7 @@ def _nth_image(n: int) -> Callable[[Faces], Settings]:
 
 def _without_darkest(faces: Faces) -> Faces:
     brightness = faces.images.mean(axis=(1, 2))
-    kept = [images[brightness[images].argsort(kind="stable")[10:]] for images in _people(faces)]
+    kept = [images[brightness[images].argsort(kind="stable")[10:]] for images in faces.by_person()]
     return faces.select(np.sort(np.concatenate(kept)))
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from facecore._arrays import Array, check_choice, check_count
 from facecore.datasets import Faces
-from facecore.labels import encode_labels, members
 
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "gallery"), True),
@@ -62,10 +61,6 @@ class Protocol:
         return [Split(np.flatnonzero(mask), np.flatnonzero(~mask)) for mask in masks]
 
 
-def _people(faces: Faces) -> list[Array]:
-    return members(encode_labels(faces.labels)[1])
-
-
 def _mask(faces: Faces, chosen: list[Array]) -> Array:
     return np.isin(np.arange(len(faces)), np.concatenate(chosen))
 
@@ -86,11 +81,11 @@ def _references_first(faces: Faces, images: Array) -> Array:
 
 
 def _first_k(protocol: Protocol, faces: Faces) -> Iterator[Array]:
-    yield _mask(faces, [images[: protocol.train] for images in _people(faces)])
+    yield _mask(faces, [images[: protocol.train] for images in faces.by_person()])
 
 
 def _random_k(protocol: Protocol, faces: Faces) -> Iterator[Array]:
-    random, people = np.random.default_rng(protocol.seed), _people(faces)
+    random, people = np.random.default_rng(protocol.seed), faces.by_person()
     for _ in range(protocol.repeats):
         yield _mask(faces, [random.permutation(images)[: protocol.train] for images in people])
 
@@ -98,18 +93,18 @@ def _random_k(protocol: Protocol, faces: Faces) -> Iterator[Array]:
 def _single_sample(protocol: Protocol, faces: Faces) -> Iterator[Array]:
     if protocol.train != 1:
         raise ValueError("the single-sample protocol trains on one image a person")
-    yield _mask(faces, [_references_first(faces, images)[:1] for images in _people(faces)])
+    yield _mask(faces, [_references_first(faces, images)[:1] for images in faces.by_person()])
 
 
 def _leave_one_out(_: Protocol, faces: Faces) -> Iterator[Array]:
-    for images in _people(faces):
+    for images in faces.by_person():
         if len(images) > 1:
             yield from (np.arange(len(faces)) != image for image in images)
 
 
 def _k_fold(protocol: Protocol, faces: Faces) -> Iterator[Array]:
     random, fold, dealt = np.random.default_rng(protocol.seed), np.full(len(faces), -1), 0
-    for images in _people(faces):
+    for images in faces.by_person():
         if len(images) > 1:
             fold[random.permutation(images)] = (dealt + np.arange(len(images))) % protocol.folds
             dealt += len(images)
@@ -129,7 +124,7 @@ def _subsets(protocol: Protocol, faces: Faces) -> Iterator[Array]:
 
 
 def _open_set(protocol: Protocol, faces: Faces) -> Iterator[Array]:
-    random, people = np.random.default_rng(protocol.seed), _people(faces)
+    random, people = np.random.default_rng(protocol.seed), faces.by_person()
     for _ in range(protocol.repeats):
         enrolled = random.permutation(len(people))[: max(len(people) // 2, 1)]
         shuffled = (_references_first(faces, random.permutation(people[n])) for n in enrolled)

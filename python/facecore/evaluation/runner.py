@@ -147,17 +147,21 @@ def _share_work(results: list[Result]) -> Iterator[tuple[list[Any], list[_Fit]]]
         steps, model = _split_off_fixed_steps(result.method.build())
         key = _identity(steps)
         leading.setdefault(key, steps)
-        variant = {}
-        if isinstance(getattr(model, "steps", [[None]])[-1][-1], estimators.MatrixNeighbor):
-            variant = {_DIMENSION: model.get_params().get(_DIMENSION)}
-        is_nested = bool(variant.get(_DIMENSION))
-        shared = _identity(model.set_params(**{_DIMENSION: 0}) if is_nested else model)
+        dimension = _nested_dimension(model)
+        shared = _identity(model.set_params(**{_DIMENSION: 0}) if dimension else model)
         fit = fits[key].setdefault(shared, _Fit(model))
         fit.results.append(result)
-        fit.variants.append(variant if is_nested else {})
-        if is_nested:
+        fit.variants.append({_DIMENSION: dimension} if dimension else {})
+        if dimension:
             fit.model.set_params(**{_DIMENSION: max(each[_DIMENSION] for each in fit.variants)})
     return ((steps, list(fits[key].values())) for key, steps in leading.items())
+
+
+def _nested_dimension(model: Any) -> int | None:
+    """The number of components, if the model can be cut to fewer after it is fitted."""
+    last = model.steps[-1][1] if hasattr(model, "steps") else None
+    is_nested = isinstance(last, estimators.MatrixNeighbor)
+    return model.get_params().get(_DIMENSION) if is_nested else None
 
 
 def _split_off_fixed_steps(model: Any) -> tuple[list[Any], Any]:

@@ -27,7 +27,7 @@ from facecore.gallery.results import (
     Verification,
 )
 from facecore.gallery.roster import Roster
-from facecore.gallery.sources import Photos, check_name, describe, named_photos
+from facecore.gallery.sources import Photos, describe, named_photos
 from facecore.images import Picture, as_bytes
 from facecore.photos import Detector, Face, is_blank, whole_face
 
@@ -336,7 +336,7 @@ class Gallery:
         results: list[Enrolment] = []
         rows = {}
         for name, photo in pairs:
-            crop, result = self._sole_crop(photo), Enrolment(check_name(name), describe(photo))
+            crop, result = self._sole_crop(photo), Enrolment(name, describe(photo))
             if isinstance(crop, str):
                 result = dataclasses.replace(result, skipped=crop)
             else:
