@@ -15,7 +15,7 @@ import facecore as fc
 import numpy as np
 import pytest
 from facecore import _native
-from facecore.tables import Table
+from facecore.reports.tables import Table
 from pytest_benchmark.fixture import BenchmarkFixture
 
 cv2.setNumThreads(1)

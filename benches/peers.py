@@ -9,7 +9,7 @@ import numpy as np
 import pyfftw
 import references
 import spams
-from facecore.images import as_bytes
+from facecore.images.decoding import as_bytes
 from scipy import fft, linalg
 from sklearn.base import BaseEstimator, ClassifierMixin
 

@@ -8,8 +8,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import cv2
 import facecore as fc
-from facecore.recipes import RECIPES
-from facecore.tables import Table
+from facecore.estimators.recipes import RECIPES
+from facecore.reports.tables import Table
 from peers import OpenCVRecognizer
 from strangers import open_set_rates
 

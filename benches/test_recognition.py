@@ -6,7 +6,7 @@ import facecore as fc
 import numpy as np
 import peers
 import pytest
-from facecore.recipes import RECIPES
+from facecore.estimators.recipes import RECIPES
 
 
 def dataset(name, *rendered):

@@ -9,14 +9,16 @@ from pathlib import Path
 import facecore as fc
 import numpy as np
 import pytest
-from facecore import _files, _native, photos
+from facecore import _native
+from facecore._util import files
 from facecore.datasets import named
+from facecore.faces import detector
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
-DATA = Path(os.environ.get("FACECORE_DATA") or _files.cache_folder()).resolve()
+DATA = Path(os.environ.get("FACECORE_DATA") or files.cache_folder()).resolve()
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +26,9 @@ def offline(monkeypatch, tmp_path_factory):
     """No test reaches the network or writes to the user's cache."""
     cache = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("FACECORE_DATA", str(DATA))
-    monkeypatch.setattr(_files, "cache_folder", lambda: cache)
+    monkeypatch.setattr(files, "cache_folder", lambda: cache)
     monkeypatch.setattr(named, "ORL_URL", "unreachable://orl.zip")
-    monkeypatch.setattr(photos, "MODEL_URL", "unreachable://yunet.onnx")
+    monkeypatch.setattr(detector, "MODEL_URL", "unreachable://yunet.onnx")
 
 
 @pytest.fixture(scope="session")

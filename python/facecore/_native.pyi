@@ -1,12 +1,12 @@
 from typing import Final, Self, final
 
-from facecore._arrays import Array
+from facecore._util.arrays import Array
 
 __all__ = [
     "MAX_ATOMS",
-    "VERSION",
     "Dictionary",
     "Index",
+    "__version__",
     "angle_distance",
     "bspline_gradientface",
     "circular_gabor",
@@ -27,7 +27,7 @@ __all__ = [
     "templates",
 ]
 
-VERSION: Final[str]
+__version__: Final[str]
 MAX_ATOMS: Final[int]
 
 def set_num_threads(count: int) -> None: ...

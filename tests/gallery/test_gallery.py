@@ -3,7 +3,7 @@ import pickle
 import facecore as fc
 import numpy as np
 import pytest
-from facecore.gallery import decision
+from facecore.matching import decision
 from PIL import Image
 from strangers import open_set_rates
 

@@ -74,7 +74,7 @@ def evaluate(
     person; a CSV manifest; or a .mat file.
     """
     from facecore import evaluation
-    from facecore._extras import require
+    from facecore._util.extras import require
 
     common.check_output(report, ".html .htm")
     common.check_output(save_splits, ".json")
@@ -122,7 +122,8 @@ def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
 
     PAPER is olgbp, csgt-wmt, glc-ksvd, gradientface, 2dlpp or all.
     """
-    from facecore import _files, evaluation
+    from facecore import evaluation
+    from facecore._util import files
     from facecore.evaluation.report import page
 
     common.check_output(report, ".html .htm")
@@ -139,12 +140,12 @@ def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
             [{"title": t.title, "rows": t.records(), "notes": t.notes} for t in tables]
         )
     if report:
-        with _files.replacing(report) as draft:
+        with files.replacing(report) as draft:
             draft.write_text(page(f"Reproducing {paper}", [t.html() for t in tables]), "utf-8")
 
 
 def _select(faces: "Faces", conditions: list[str]) -> "Faces":
-    from facecore._arrays import check_choice
+    from facecore._util.arrays import check_choice
 
     for name, text in common.assignments(conditions).items():
         columns = {"person": faces.labels, **faces.meta}

@@ -10,7 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from facecore.datasets import Faces
-    from facecore.tables import Table
+    from facecore.reports.tables import Table
 
 NO_MATCH, ERROR, INTERRUPTED = 1, 2, 130
 MAX_RANGE = 10_000
@@ -57,7 +57,7 @@ settings = click.option(
 
 
 def complain(problem: object, kind: str = "error") -> None:
-    from facecore.tables import printable
+    from facecore.reports.tables import printable
 
     text = str(problem)
     if isinstance(problem, OSError) and problem.filename:
@@ -88,12 +88,12 @@ def show(table: "Table", form: str) -> None:
 
 
 def image_files(paths: Sequence[Path]) -> list[Path]:
-    from facecore import folders, images
+    from facecore.images import decoding, folders
 
     files: list[Path] = []
     for path in paths:
         files += (
-            filter(images.could_be_image, folders.files_under(path)) if path.is_dir() else [path]
+            filter(decoding.could_be_image, folders.files_under(path)) if path.is_dir() else [path]
         )
     if not files:
         raise ValueError(f"there are no images in {paths[0]}")

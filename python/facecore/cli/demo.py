@@ -8,7 +8,7 @@ import click
 def demo(method: str) -> None:
     """Recognise rendered faces in hard light; needs no data."""
     from facecore import datasets, evaluation
-    from facecore.tables import Cell, Table
+    from facecore.reports.tables import Cell, Table
 
     people = 30
     faces = datasets.make_faces(people, 12, light=80, shift=3)

@@ -18,8 +18,8 @@ _EXTRACTORS = ("olgbp", "gabor", "circular-gabor", "csgt", "gradientface")
 @common.formats()
 def methods(name: str | None, form: str) -> None:
     """List the methods, or one method's parameters."""
-    from facecore import recipes
-    from facecore.tables import Table
+    from facecore.estimators import recipes
+    from facecore.reports.tables import Table
 
     if name is None:
         table = Table(["method", "summary"], [[k, v.summary] for k, v in recipes.RECIPES.items()])
@@ -43,20 +43,22 @@ def extract(
     """Write the features of image files or folders to a NumPy file."""
     import numpy as np
 
-    from facecore import _files, features, images
+    from facecore._util import files
+    from facecore.features import extractors
+    from facecore.images import decoding
 
     common.check_output(output, ".npz")
     paths, shape = common.image_files(pictures), common.parse_size(size)
     stack = []
     for path in paths:
-        image = images.read_image(path)
+        image = decoding.read_image(path)
         image = image / np.float32(257) if image.dtype == np.uint16 else image
-        stack.append(features.resize(image, shape) if shape else image)
+        stack.append(extractors.resize(image, shape) if shape else image)
         if stack[-1].shape != stack[0].shape:
             raise ValueError(f"{path} and {paths[0]} differ in size; choose one with --size")
-    function = getattr(features, f"extract_{method.replace('-', '_')}")
+    function = getattr(extractors, f"extract_{method.replace('-', '_')}")
     found = function(np.stack(stack)[..., None], **common.parameters(set_))
-    with _files.replacing(output) as draft, draft.open("wb") as file:
+    with files.replacing(output) as draft, draft.open("wb") as file:
         names = list(map(str, paths))
         np.savez(file, version=FEATURES_VERSION, method=method, paths=names, features=found)
     print(f"Wrote {found.dtype} features {found.shape} to {output}")
@@ -80,14 +82,14 @@ def train(
 
     DATA is as for evaluate.
     """
-    from facecore import models, recipes
+    from facecore.estimators import recipes, saving
 
     common.check_output(model, "")
     recognizer = recipes.make_recognizer(method, **common.parameters(set_))
     faces = common.load_faces(data, size, pattern, detect)
     for note in faces.notes:
         common.complain(note, "warning")
-    models.save(recognizer.fit(faces.images, faces.labels), model, detect=detect)
+    saving.save(recognizer.fit(faces.images, faces.labels), model, detect=detect)
     print(f"Saved {method} to {model}: {len(faces)} images of {len(recognizer.classes_)} people")
 
 
@@ -98,10 +100,10 @@ def train(
 @common.formats()
 def predict(model: Path, pictures: list[Path], detect: bool, form: str) -> None:
     """Name the most alike person for each crop; nobody is rejected."""
-    from facecore import models
-    from facecore.tables import Table
+    from facecore.estimators import saving
+    from facecore.reports.tables import Table
 
-    recognizer, was_detected = models.load_with_detect(model)
+    recognizer, was_detected = saving.load_with_detect(model)
     paths, read = common.image_files(pictures), _reader(detect or was_detected)
     table = Table(["file", "name", "score"], [], digits={"score": 4})
     for path in paths:
@@ -119,14 +121,15 @@ def predict(model: Path, pictures: list[Path], detect: bool, form: str) -> None:
 
 
 def _reader(detect: bool) -> Any:
-    from facecore import images, photos
+    from facecore.faces import detector
+    from facecore.images import decoding
 
     if not detect:
-        return images.read_image
-    detector = photos.Detector()
+        return decoding.read_image
+    finder = detector.Detector()
 
     def crop(path: Path) -> Any:
-        found = detector.largest_crop(path)
+        found = finder.largest_crop(path)
         if found is None:
             raise ValueError(f"{path} shows no face")
         return found

@@ -55,9 +55,9 @@ def enroll(
 
     PHOTOS are files named after their person, a folder of those, or a folder a person.
     """
-    from facecore.gallery.sources import named_photos
-    from facecore.photos import Detector
-    from facecore.tables import Table
+    from facecore.faces.detector import Detector
+    from facecore.images.people import named_photos
+    from facecore.reports.tables import Table
 
     pairs = named_photos(
         photos if name is None else [(name, p) for p in common.image_files(photos)]
@@ -99,7 +99,7 @@ def identify(
 ) -> None:
     """Name every face in some photos. Exits with 0 only if all are known."""
     from facecore.gallery import Match
-    from facecore.tables import Table
+    from facecore.reports.tables import Table
 
     table = Table(["file", "result", "name", "score", "box"], [], digits={"score": 3})
     candidates, code = [], 0
@@ -155,7 +155,7 @@ def verify(
     form: str,
 ) -> None:
     """Check that photos show one person. Exits with 0 only if all do."""
-    from facecore.tables import Table
+    from facecore.reports.tables import Table
 
     table, code = Table(["file", "result", "name", "score"], [], digits={"score": 3}), 0
     with _open(gallery, cropped, false_accept_rate=far, detector=detector) as people:
@@ -180,7 +180,7 @@ def verify(
 @common.formats()
 def list_(gallery: Path, form: str) -> None:
     """List the people in a gallery."""
-    from facecore.tables import Table
+    from facecore.reports.tables import Table
 
     with _open(gallery) as people:
         table = Table(["name", "photos"], [[name, count] for name, count in people.counts.items()])
@@ -193,7 +193,7 @@ def list_(gallery: Path, form: str) -> None:
 @common.formats()
 def remove(gallery: Path, names: list[str], form: str) -> None:
     """Erase people from a gallery. If a name is unknown, nobody is."""
-    from facecore.tables import Table
+    from facecore.reports.tables import Table
 
     with _open(gallery) as people:
         counts = {name: len(people.crops(name)) for name in names}
@@ -217,7 +217,7 @@ def calibrate(
 
     PHOTOS, if any, are laid out as for enroll, and show people enrolled or not.
     """
-    from facecore.tables import Table
+    from facecore.reports.tables import Table
 
     with _open(gallery, detector=detector) as people:
         found = people.calibrate(photos, far)

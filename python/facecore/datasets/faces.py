@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from facecore._arrays import Array, ArrayLike, as_stack
-from facecore.labels import as_labels, encode_labels, members
+from facecore._util.arrays import Array, ArrayLike, as_stack
+from facecore._util.labels import as_labels, encode_labels, members
 
 
 @dataclass(eq=False, repr=False)

@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore import _native, folders
-from facecore._arrays import Array, Shape, white_level
-from facecore._files import PathLike
-from facecore.datasets import layouts
+from facecore import _native
+from facecore._util.arrays import Array, Shape, white_level
+from facecore._util.files import PathLike
 from facecore.datasets.faces import Faces
 from facecore.datasets.named import NAMED, NamedSet, locate
-from facecore.features import resize
-from facecore.images import could_be_image, read_image
-from facecore.photos import Detector
+from facecore.faces.detector import Detector
+from facecore.features.extractors import resize
+from facecore.images import folders
+from facecore.images import listing as layouts
+from facecore.images.decoding import could_be_image, read_image
 
 Reader = Callable[[Path], Array | None]
 

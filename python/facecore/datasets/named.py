@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from facecore import _files, folders
+from facecore._util import files
 from facecore.datasets.faces import Faces
-from facecore.images import read_image
+from facecore.images import folders
+from facecore.images.decoding import read_image
 
 ORL_URL = "https://www.cl.cam.ac.uk/Research/DTG/attarchive/pub/data/att_faces.zip"
 #: Of the decoded pixels: copies damaged by line-ending conversion still decode.
@@ -85,9 +86,9 @@ NAMED = {
 
 def locate(name: str) -> Path:
     """The folder of a named set. Only ORL may be downloaded."""
-    if found := _files.find_data(name):
+    if found := files.find_data(name):
         return found
-    target = _files.cache_folder() / name
+    target = files.cache_folder() / name
     advice = (
         f"Get {NAMED[name].origin} and unpack it as {target}, "
         f"or as `{name}` in a folder that FACECORE_DATA names."
@@ -107,7 +108,7 @@ def _download_orl(target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         archive, unpacked = Path(scratch, "orl.zip"), Path(scratch, "orl")
-        _files.download(ORL_URL, None, archive)
+        files.download(ORL_URL, None, archive)
         with zipfile.ZipFile(archive) as zipped:
             zipped.extractall(unpacked)
         paths = (path for path in folders.files_under(unpacked) if path.suffix == ".pgm")

@@ -2,8 +2,7 @@
 
 from facecore.estimators.base import Recognizer
 from facecore.estimators.dictionary import KSVD, LabelConsistentKSVD
-from facecore.estimators.elastic import ElasticMatcher
-from facecore.estimators.images import (
+from facecore.estimators.extractors import (
     OLGBP,
     BlockStatistics,
     CircularGabor,
@@ -12,6 +11,7 @@ from facecore.estimators.images import (
     Pixels,
     Standardize,
 )
+from facecore.estimators.matchers import ElasticMatcher
 from facecore.estimators.matrix import MatrixProjection
 from facecore.estimators.neighbors import AngleNeighbor, MatrixNeighbor, NearestNeighbor
 from facecore.estimators.representation import CRC, SRC

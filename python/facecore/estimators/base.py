@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from facecore._arrays import Array, ArrayLike
-from facecore.labels import as_labels, encode_labels
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.labels import as_labels, encode_labels
 
 #: Methods that hold a samples-by-samples matrix refuse more samples than this.
 MAX_SAMPLES = 20_000

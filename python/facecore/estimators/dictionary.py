@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg
 
 from facecore import _native
-from facecore._arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.labels import members
 from facecore.estimators.base import Classifier, Transformer, in_chunks, unit_rows
-from facecore.labels import members
-from facecore.sparse import ksvd
+from facecore.features.sparse import ksvd
 
 _RIDGE = 0.1
 

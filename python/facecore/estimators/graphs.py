@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from facecore._arrays import Array
+from facecore._util.arrays import Array
 from facecore.estimators.base import check_sample_count
 
 Graph = sparse.csr_array

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from facecore._arrays import (
+from facecore._util.arrays import (
     Array,
     ArrayLike,
     as_stack,
@@ -16,10 +16,10 @@ from facecore._arrays import (
     check_number,
     white_level,
 )
+from facecore._util.labels import encode_labels
 from facecore.estimators import graphs
 from facecore.estimators.base import TakesImages, Transformer, checked_labels, in_chunks
 from facecore.estimators.subspaces import class_means
-from facecore.labels import encode_labels
 
 #: Added to the matrix that is to be kept small, as a share of its trace. With less, LDA
 #: picks directions in which a few training images happen to agree, and accuracy collapses.

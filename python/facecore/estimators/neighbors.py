@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 
 from facecore import _native
-from facecore._arrays import Array, ArrayLike, as_numbers, check_choice
+from facecore._util.arrays import Array, ArrayLike, as_numbers, check_choice
+from facecore._util.labels import best_per_class
 from facecore.estimators.base import Classifier, TakesImages, in_chunks, unit_rows
-from facecore.labels import best_per_class
 
 
 def _euclidean(a: Array, b: Array) -> Array:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
-from facecore._arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.labels import encode_labels
 from facecore.estimators.base import Transformer, as_floats, checked_labels, in_chunks
-from facecore.labels import encode_labels
 
 #: Past this many samples and features, an exact PCA takes minutes and a randomised one seconds.
 _EXACT_PCA = 3000

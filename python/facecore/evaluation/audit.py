@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from facecore._util.labels import encode_labels
 from facecore.datasets import Faces
 from facecore.evaluation.protocols import Split
-from facecore.labels import encode_labels
 
 
 def checked_splits(splits: Sequence[Split], faces: Faces) -> list[Split]:

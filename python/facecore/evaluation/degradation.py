@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from facecore._arrays import Array, check_number, white_level
-from facecore.features import resize
+from facecore._util.arrays import Array, check_number, white_level
+from facecore.features.extractors import resize
 
 _LIMITS = {"noise": 10, "probe_noise": 10, "occlusion": 1, "shift": 4096, "turn": 180, "zoom": 0.9}
 

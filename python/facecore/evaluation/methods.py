@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from facecore import recipes
+from facecore.estimators import recipes
 
 
 @dataclass(frozen=True)

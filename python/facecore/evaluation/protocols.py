@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facecore._arrays import Array, check_choice, check_count
+from facecore._util.arrays import Array, check_choice, check_count
 from facecore.datasets import Faces
 
 _SPLIT_NAMES = {

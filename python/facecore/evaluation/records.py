@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from facecore._files import PathLike, replacing
+from facecore._util.files import PathLike, replacing
 from facecore.datasets import Faces
 from facecore.evaluation.methods import Method
 from facecore.evaluation.protocols import Split

@@ -9,14 +9,15 @@ from typing import Any
 
 from PIL import Image
 
-from facecore import _native, plots
-from facecore._arrays import Array
-from facecore._extras import require
-from facecore._files import PathLike, replacing
+from facecore import _native
+from facecore._util.arrays import Array
+from facecore._util.extras import require
+from facecore._util.files import PathLike, replacing
+from facecore._util.labels import encode_labels
 from facecore.evaluation.results import Comparison, Result
-from facecore.images import as_bytes
-from facecore.labels import encode_labels
-from facecore.tables import printable
+from facecore.images.decoding import as_bytes
+from facecore.reports import plots
+from facecore.reports.tables import printable
 
 _MISTAKES_SHOWN = 12
 _STYLE = """
@@ -38,7 +39,7 @@ def page(title: str, sections: list[str]) -> str:
     head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{policy}">'
     head += '<meta name="viewport" content="width=device-width">'
     head += f"<title>{_text(title)}</title><style>{_STYLE}</style>"
-    footer = f"<p>Made with facecore {_native.VERSION}.</p>"
+    footer = f"<p>Made with facecore {_native.__version__}.</p>"
     body = "\n".join([f"<h1>{_text(title)}</h1>", *sections, footer])
     return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 

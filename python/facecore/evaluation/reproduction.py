@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from facecore import datasets
-from facecore._arrays import check_choice
+from facecore._util.arrays import check_choice
 from facecore.evaluation.papers import PAPERS, Experiment
 from facecore.evaluation.results import Result
 from facecore.evaluation.runner import compare
-from facecore.tables import Cell, Table
+from facecore.reports.tables import Cell, Table
 
 
 def reproduce(paper: str = "all", **options: Any) -> Iterator[Table]:

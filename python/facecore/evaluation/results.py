@@ -9,15 +9,15 @@ import numpy as np
 from scipy import special
 
 from facecore import _native
-from facecore._arrays import Array
+from facecore._util.arrays import Array
+from facecore._util.labels import encode_labels
 from facecore.datasets import Faces
 from facecore.evaluation import metrics, records
 from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method
 from facecore.evaluation.protocols import Protocol, Split
 from facecore.evaluation.trials import Trial
-from facecore.labels import encode_labels
-from facecore.tables import Cell, Table
+from facecore.reports.tables import Cell, Table
 
 
 @dataclass(eq=False, repr=False)
@@ -199,7 +199,7 @@ class Comparison:
         """The figures, and all that ``rerun`` needs to get them again, ready for JSON."""
         first = self.results[0]
         return {
-            "facecore": _native.VERSION,
+            "facecore": _native.__version__,
             "protocol": self.protocol and asdict(self.protocol),
             "degradation": asdict(self.degradation),
             "seed": self.seed,

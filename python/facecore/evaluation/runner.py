@@ -14,16 +14,16 @@ import cloudpickle
 import joblib
 
 from facecore import _native, datasets, estimators
-from facecore._arrays import Array
-from facecore._extras import require
-from facecore._files import PathLike
-from facecore._progress import track
+from facecore._util.arrays import Array
+from facecore._util.extras import require
+from facecore._util.files import PathLike
+from facecore._util.labels import encode_labels
+from facecore._util.progress import track
 from facecore.evaluation import audit, records, trials
 from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method, expand
 from facecore.evaluation.protocols import Protocol, Split
 from facecore.evaluation.results import Comparison, Result
-from facecore.labels import encode_labels
 
 _DIMENSION = "projection__n_components"
 
@@ -190,7 +190,7 @@ class _Finished:
         self._folder = Path(folder) if folder is not None else None
         if self._folder:
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._setting = (_native.VERSION, setting[0].fingerprint(), *setting[1:])
+            self._setting = (_native.__version__, setting[0].fingerprint(), *setting[1:])
 
     def path(self, model: Any, *work: object) -> Path | None:
         if self._folder is None:

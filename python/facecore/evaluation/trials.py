@@ -12,10 +12,10 @@ import numpy as np
 from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
-from facecore._arrays import Array
-from facecore._files import replacing
+from facecore._util.arrays import Array
+from facecore._util.files import replacing
+from facecore._util.labels import encode_labels, index_labels
 from facecore.evaluation.protocols import Split
-from facecore.labels import encode_labels, index_labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from PIL import Image, ImageDraw, ImageFont
 
 from facecore.gallery.results import Match
-from facecore.images import Picture, as_bytes
-from facecore.tables import printable
+from facecore.images.decoding import Picture, as_bytes
+from facecore.reports.tables import printable
 
 
 def annotate(photo: Picture, matches: Iterable[Match], bgr: bool = False) -> Image.Image:

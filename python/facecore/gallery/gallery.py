@@ -13,11 +13,11 @@ from typing import Any, Self
 import numpy as np
 
 from facecore import _native
-from facecore._arrays import Array, check_count, check_number
-from facecore._files import PathLike
-from facecore._progress import track
-from facecore.elastic import CROP_SHAPE, Explanation, explain
-from facecore.gallery import decision, store
+from facecore._util.arrays import Array, check_count, check_number
+from facecore._util.files import PathLike
+from facecore._util.progress import track
+from facecore.faces.detector import Detector, Face, is_blank, whole_face
+from facecore.gallery import store
 from facecore.gallery.results import (
     ALREADY_ENROLLED,
     Calibration,
@@ -27,9 +27,10 @@ from facecore.gallery.results import (
     Verification,
 )
 from facecore.gallery.roster import Roster
-from facecore.gallery.sources import Photos, describe, named_photos
-from facecore.images import Picture, as_bytes
-from facecore.photos import Detector, Face, is_blank, whole_face
+from facecore.images.decoding import Picture, as_bytes
+from facecore.images.people import Photos, describe, named_photos
+from facecore.matching import decision
+from facecore.matching.explanation import CROP_SHAPE, Explanation, explain
 
 _CALIBRATION_FACES = 1000
 #: A match this rare among strangers is a wrong name, which would wreck a calibration.

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from facecore import _native
-from facecore._arrays import Array
-from facecore.elastic import CROP_SHAPE
+from facecore._util.arrays import Array
 from facecore.gallery.results import Candidate
 from facecore.gallery.store import Settings, State, Store, StoredFace
+from facecore.matching.explanation import CROP_SHAPE
 
 _TEMPLATE_SHAPE = (CROP_SHAPE[0] // 2, CROP_SHAPE[1] // 2)
 

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from facecore._files import draft_beside, sync_folder
+from facecore._util.files import draft_beside, sync_folder
 
 #: Raise this, and rebuild older files' templates from their crops, when templates change.
 FORMAT_VERSION = 1

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use facecore_kernels::Error;
-use facecore_kernels::extract::Extractor;
+use facecore_kernels::image::extract::Extractor;
 use facecore_kernels::image::{Shape, Stack};
 use ndarray::Dimension;
 use numpy::prelude::*;

@@ -1,10 +1,10 @@
 //! Feature extractors, and the distance between gradientfaces.
 
-use facecore_kernels::angles;
-use facecore_kernels::gradient::Gradientface;
-use facecore_kernels::magnitudes::{BlockStatistics, Magnitudes};
-use facecore_kernels::patterns::{LogGaborBank, Olgbp};
-use facecore_kernels::resize::Resize;
+use facecore_kernels::features::angles;
+use facecore_kernels::features::gradient::Gradientface;
+use facecore_kernels::features::magnitudes::{BlockStatistics, Magnitudes};
+use facecore_kernels::features::patterns::{LogGaborBank, Olgbp};
+use facecore_kernels::image::resize::Resize;
 use numpy::{IntoPyArray, Ix2};
 use pyo3::prelude::*;
 

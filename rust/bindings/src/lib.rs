@@ -5,7 +5,7 @@ mod elastic;
 mod features;
 mod sparse;
 
-use facecore_kernels::{parallel, simd};
+use facecore_kernels::runtime::{parallel, simd};
 use pyo3::prelude::*;
 
 use convert::{Count, raise};
@@ -55,7 +55,8 @@ mod _native {
     };
 
     #[pymodule_export]
-    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[expect(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_ATOMS: usize = facecore_kernels::sparse::MAX_ATOMS;
 

@@ -4,14 +4,16 @@
 use std::f64::consts::TAU;
 use std::sync::Mutex;
 
+use facecore_kernels::Error;
 use facecore_kernels::bank::fft::{Fft, Row};
 use facecore_kernels::elastic::{Encoder, Index, Search, Strategy, Template};
-use facecore_kernels::extract::Extractor;
+use facecore_kernels::features::angles;
+use facecore_kernels::features::magnitudes::Magnitudes;
+use facecore_kernels::features::patterns::{LogGaborBank, Olgbp};
 use facecore_kernels::image::Stack;
-use facecore_kernels::magnitudes::Magnitudes;
-use facecore_kernels::patterns::{LogGaborBank, Olgbp};
+use facecore_kernels::image::extract::Extractor;
+use facecore_kernels::runtime::{parallel, simd};
 use facecore_kernels::sparse::{Dictionary, Stop};
-use facecore_kernels::{Error, angles, parallel, simd};
 use fearless_simd::dispatch;
 use ndarray::{Array2, Array3};
 use proptest::prelude::*;

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::simd::LANES;
+use crate::runtime::simd::LANES;
 
 const RADICES: [usize; 6] = [8, 7, 5, 4, 3, 2];
 

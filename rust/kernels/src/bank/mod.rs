@@ -16,7 +16,7 @@ use fearless_simd::{f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::image::Plane;
-use crate::simd::{LANES, transpose};
+use crate::runtime::simd::{LANES, transpose};
 use fft::{Complex, Row};
 pub use filters::Filter;
 use plan::Band;

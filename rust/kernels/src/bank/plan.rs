@@ -7,10 +7,11 @@ use rustfft::num_complex::Complex64;
 
 use super::fft::{Fft, fast_len, smooth_part};
 use super::filters::{Filter, Spectrum};
-use crate::error::{ensure, within};
+use crate::Result;
 use crate::image::{Shape, check_shape, reflect};
-use crate::simd::{Aligned, LANES};
-use crate::{Result, parallel};
+use crate::runtime::error::{ensure, within};
+use crate::runtime::parallel;
+use crate::runtime::simd::{Aligned, LANES};
 
 /// The most filters times padded pixels that one bank may hold.
 pub const MAX_BANK_VALUES: usize = 1 << 28;

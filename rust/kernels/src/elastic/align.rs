@@ -7,10 +7,10 @@ use fearless_simd_macros::simd;
 
 use super::template::{CROP, Codes, Encoder, TEMPLATE, Template, mirror};
 use crate::Result;
-use crate::error::ensure;
-use crate::extract::Extractor;
+use crate::image::extract::Extractor;
 use crate::image::{Plane, Shape, Stack};
-use crate::simd::{Aligned, LANES, level};
+use crate::runtime::error::ensure;
+use crate::runtime::simd::{Aligned, LANES, level};
 
 /// Rows and columns of cells. Each is 16 pixels tall and 8 wide: heads turn more than they nod.
 pub const CELL_GRID: Shape = (6, 10);

@@ -3,8 +3,8 @@
 use super::coarse::{self, Block, FACES};
 use super::template::{Template, mirror};
 use crate::Result;
-use crate::error::ensure;
-use crate::simd::Aligned;
+use crate::runtime::error::ensure;
+use crate::runtime::simd::Aligned;
 
 /// Scores have a column for every owner number, so the numbers must stay modest.
 const MAX_OWNERS: u32 = 1 << 24;

@@ -6,11 +6,12 @@ use super::align::{ALL_PASSES, Alignment, FIRST_PASS, OTHER_PASSES, Passes, Prob
 use super::coarse::{CoarseProbe, FACES};
 use super::index::Index;
 use super::template::{Buffers, Encoder};
-use crate::error::ensure;
-use crate::extract::Extractor;
+use crate::Result;
+use crate::image::extract::Extractor;
 use crate::image::{Plane, Shape};
-use crate::simd::level;
-use crate::{Result, parallel};
+use crate::runtime::error::ensure;
+use crate::runtime::parallel;
+use crate::runtime::simd::level;
 
 /// Rough costs of one entry: in the coarse stage, and for one pass of the alignment.
 const COARSE_NANOS: usize = 120;

@@ -9,11 +9,11 @@ use fearless_simd_macros::simd;
 
 use crate::Result;
 use crate::bank::Bank;
-use crate::extract::Extractor;
+use crate::features::patterns::{LogGaborBank, Signs};
+use crate::image::extract::Extractor;
+use crate::image::resize::Resize;
 use crate::image::{Plane, Shape};
-use crate::patterns::{LogGaborBank, Signs};
-use crate::resize::Resize;
-use crate::simd::{LANES, level};
+use crate::runtime::simd::{LANES, level};
 
 /// Every crop is resized to this.
 pub const CROP: Shape = (96, 80);

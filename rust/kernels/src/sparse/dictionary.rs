@@ -5,9 +5,10 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
 use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, dot, normalize, store};
-use crate::error::{ensure, within};
-use crate::simd::{Aligned, level};
-use crate::{Error, Result, parallel};
+use crate::runtime::error::{ensure, within};
+use crate::runtime::parallel;
+use crate::runtime::simd::{Aligned, level};
+use crate::{Error, Result};
 
 /// The Gram matrix of this many atoms takes 1.6 GB in `f32`.
 pub const MAX_ATOMS: usize = 20_000;

@@ -7,8 +7,9 @@ use ndarray::{Array2, ArrayView2};
 use super::algebra::{Real, add_scaled, copy_row, dot, normalize};
 use super::omp::Code;
 use super::{Dictionary, Stop};
-use crate::simd::{Aligned, level};
-use crate::{Result, parallel};
+use crate::Result;
+use crate::runtime::parallel;
+use crate::runtime::simd::{Aligned, level};
 
 /// Power iterations allowed for the exact update; only near-equal singular values need as many,
 /// and then either direction fits as well.

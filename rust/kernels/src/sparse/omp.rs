@@ -10,9 +10,10 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use super::Dictionary;
 use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, load, normalize, store};
-use crate::error::{ensure, within};
-use crate::simd::{Aligned, level};
-use crate::{Error, Result, parallel};
+use crate::runtime::error::{ensure, within};
+use crate::runtime::parallel;
+use crate::runtime::simd::{Aligned, level};
+use crate::{Error, Result};
 
 /// Signals correlated with the dictionary together.
 const BATCH: usize = 48;

@@ -1,0 +1,252 @@
+"""Transformers from images ``(n, h, w)`` to feature vectors."""
+
+import math
+from typing import Self
+
+import numpy as np
+
+from facecore._util.arrays import Array, ArrayLike, as_stack, check_choice, check_count, white_level
+from facecore.estimators.base import TakesImages, Transformer, in_chunks
+from facecore.features import extractors
+
+
+class Standardize(TakesImages, Transformer):
+    """Bring images to one size and, on request, to one range.
+
+    Parameters
+    ----------
+    max_side : int or None
+        Larger images are shrunk by the smallest whole factor that fits them into this.
+        Later images of any size are resized to match the training ones.
+    rescale : bool
+        Put white at 1, whether it was at 1, 255 or 65535.
+    """
+
+    learns = False
+
+    def __init__(self, max_side: int | None = 128, rescale: bool = False) -> None:
+        self.max_side = max_side
+        self.rescale = rescale
+
+    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
+        images = as_stack(X)[0]
+        longest = max(images.shape[1:])
+        limit = longest if self.max_side is None else check_count("max_side", self.max_side)
+        factor = math.ceil(longest / limit)
+        self.shape_ = tuple(math.ceil(side / factor) for side in images.shape[1:])
+        self.white_, self.peak_ = white_level(images), _peak(images)
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        self._check_fitted()
+        images = as_stack(X)[0]
+        gain = np.float32(1 / self._white(images)) if self.rescale else None
+        if images.shape[1:] != self.shape_:
+            images = extractors.resize(images, (self.shape_[0], self.shape_[1]))
+        return images if gain is None else np.multiply(images, gain, dtype=np.float32)
+
+    def _white(self, images: Array) -> float:
+        if images.dtype == np.uint8 and self.white_ == 255:
+            return 255
+        # Images about as bright as the training ones are on their scale, whatever that was.
+        is_alike = self.peak_ / 32 <= _peak(images) <= self.peak_ * 32
+        return self.white_ if is_alike else white_level(images)
+
+
+def _peak(images: Array) -> float:
+    peak = max(float(images.max()), -float(images.min()))
+    if not peak <= 1e15:
+        raise ValueError("images contain NaN, infinity or values over 1e15")
+    return peak
+
+
+def _relative_log(maps: Array, floor: float = 0.1) -> Array:
+    """ln(map / its mean + floor) over the last two axes, in place."""
+    means = maps.mean(axis=(-2, -1), keepdims=True)
+    maps /= np.where(means > 0, means, 1)
+    maps += floor
+    logs: Array = np.log(maps, out=maps)
+    return logs
+
+
+class _Extractor(TakesImages, Transformer):
+    learns = False
+
+    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
+        self.shape_ = as_stack(X)[0].shape[1:]
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        self._check_fitted()
+        images = as_stack(X)[0]
+        if images.shape[1:] != self.shape_:
+            raise ValueError(f"images are {images.shape[1:]} but those in fit were {self.shape_}")
+        return self._extract(images).reshape(len(images), -1)
+
+    def _extract(self, images: Array) -> Array:
+        raise NotImplementedError
+
+
+class Pixels(_Extractor):
+    """The pixels themselves."""
+
+    def _extract(self, images: Array) -> Array:
+        return images
+
+
+class OLGBP(_Extractor):
+    """The codes of :func:`facecore.extract_olgbp`; with ``log``, of the images' logarithm."""
+
+    def __init__(
+        self,
+        scales: int = 3,
+        orientations: int = 2,
+        min_wavelength: float = 3.0,
+        multiplier: float = 2.0,
+        full: bool = False,
+        log: bool = False,
+    ) -> None:
+        self.scales = scales
+        self.orientations = orientations
+        self.min_wavelength = min_wavelength
+        self.multiplier = multiplier
+        self.full = full
+        self.log = log
+
+    def _extract(self, images: Array) -> Array:
+        return extractors.extract_olgbp(
+            _relative_log(images.clip(0).astype(np.float32), 1 / 32) if self.log else images,
+            scales=self.scales,
+            orientations=self.orientations,
+            min_wavelength=self.min_wavelength,
+            multiplier=self.multiplier,
+            full=self.full,
+        )
+
+
+class Gabor(_Extractor):
+    """The magnitudes of :func:`facecore.extract_gabor`.
+
+    Parameters
+    ----------
+    step, scales, orientations : int
+    normalize : {"point", "map", "log", None}
+        Each point's magnitudes to unit length; each map to zero mean and unit variance; or each
+        map to ln(map / its mean + 0.1).
+    """
+
+    def __init__(
+        self, step: int = 8, scales: int = 5, orientations: int = 8, normalize: str | None = "point"
+    ) -> None:
+        self.step = step
+        self.scales = scales
+        self.orientations = orientations
+        self.normalize = normalize
+
+    def _extract(self, images: Array) -> Array:
+        check_choice("normalize", self.normalize, ("point", "map", "log", None))
+        return in_chunks(self._normalized, images)
+
+    def _normalized(self, images: Array) -> Array:
+        maps = extractors.extract_gabor(
+            images, self.step, scales=self.scales, orientations=self.orientations
+        ).reshape(len(images), self.scales * self.orientations, -1)
+        if self.normalize == "point":
+            spread = np.sqrt(np.einsum("nfp,nfp->np", maps, maps))[:, None]
+        elif self.normalize == "map":
+            maps -= maps.mean(axis=2, keepdims=True)
+            spread = np.sqrt(np.vecdot(maps, maps) / maps.shape[2])[..., None]
+        else:
+            return _relative_log(maps[:, :, None]) if self.normalize else maps
+        maps *= 1 / np.where(spread > 1e-18, spread, 1)
+        return maps
+
+
+class CircularGabor(_Extractor):
+    """The magnitudes of :func:`facecore.extract_circular_gabor`; ``log`` is as for Gabor."""
+
+    def __init__(self, step: int = 4, scales: int = 5, log: bool = True) -> None:
+        self.step = step
+        self.scales = scales
+        self.log = log
+
+    def _extract(self, images: Array) -> Array:
+        maps = extractors.extract_circular_gabor(images, self.step, scales=self.scales)
+        return _relative_log(maps) if self.log else maps
+
+
+class BlockStatistics(_Extractor):
+    """The ten channels of :func:`facecore.extract_csgt`, end to end; ``log`` is as for Gabor."""
+
+    def __init__(self, block: int = 4, log: bool = True) -> None:
+        self.block = block
+        self.log = log
+
+    def _extract(self, images: Array) -> Array:
+        maps = extractors.extract_csgt(images, self.block)
+        return _relative_log(maps) if self.log else maps
+
+
+class Gradientface(_Extractor):
+    """The angles of :func:`facecore.extract_gradientface`.
+
+    Parameters
+    ----------
+    order, scale : int or "auto"
+        The B-spline. ``"auto"`` smooths more, the noisier the training images are.
+    sigma : float, optional
+        Use the Gaussian original instead.
+
+    Attributes
+    ----------
+    order_, scale_ : int
+    """
+
+    def __init__(
+        self, order: int | str = "auto", scale: int | str = "auto", sigma: float | None = None
+    ) -> None:
+        self.order = order
+        self.scale = scale
+        self.sigma = sigma
+
+    @property
+    def learns(self) -> bool:  # type: ignore[override]
+        return self.sigma is None and "auto" in (self.order, self.scale)
+
+    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
+        images = as_stack(X)[0]
+        orders = (1, 3) if self.order == "auto" else (check_count("order", self.order, 0),)
+        scales = range(1, 10) if self.scale == "auto" else (check_count("scale", self.scale),)
+        wanted = _BLUR_PER_NOISE * _relative_noise(images) if self.learns else 0.0
+
+        def misfit(spline: tuple[int, int]) -> float:
+            order, scale = spline
+            return abs(math.sqrt((order + 1) * (scale**2 - 1) / 12) - wanted)
+
+        splines = [(order, scale) for order in orders for scale in scales]
+        # Wide splines of low order are boxy; they are only for those who ask for them.
+        smooth = [(order, scale) for order, scale in splines if order > 1 or scale <= 2]
+        self.order_, self.scale_ = min(smooth if len(orders) > 1 else splines, key=misfit)
+        return super().fit(images)
+
+    def _extract(self, images: Array) -> Array:
+        return extractors.extract_gradientface(images, self.order_, self.scale_, sigma=self.sigma)
+
+
+#: The smoothing's standard deviation, in pixels, if the images were nothing but noise.
+_BLUR_PER_NOISE = 5.5
+
+
+def _relative_noise(images: Array) -> float:
+    """The deviation of the noise, as a share of that of the pixels.
+
+    A second difference along both axes cancels nearly all of a face and multiplies white noise
+    by six. Its median ignores the edges that remain.
+    """
+    if min(images.shape[1:]) < 3:
+        return 0.0
+    sample = images[:: math.ceil(len(images) / 32)]
+    sample = (sample / (_peak(sample) or 1.0)).astype(np.float32)
+    noise = np.median(np.abs(np.diff(np.diff(sample, 2, axis=1), 2, axis=2))) / (6 * 0.6745)
+    contrast = sample.std(axis=(1, 2)).mean()
+    return float(noise / contrast) if contrast > 0 else 0.0

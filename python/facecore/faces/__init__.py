@@ -1,0 +1,1 @@
+"""The one way from a photo to a face."""

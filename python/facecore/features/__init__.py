@@ -1,0 +1,1 @@
+"""The papers' extractors, their distances, and sparse coding."""

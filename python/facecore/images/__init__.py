@@ -1,0 +1,1 @@
+"""Decoding pictures, and the one answer to who is in which file."""

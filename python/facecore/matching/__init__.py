@@ -1,0 +1,1 @@
+"""Scoring faces against named templates, and accepting or rejecting them."""

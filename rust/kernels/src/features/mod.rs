@@ -1,0 +1,6 @@
+//! Feature extractors, and the distances between their features.
+
+pub mod angles;
+pub mod gradient;
+pub mod magnitudes;
+pub mod patterns;
