@@ -41,7 +41,7 @@ def test_the_spline_beats_the_gaussian_in_noise(data, least, real):
 
 
 def test_the_two_dimensional_family_reaches_the_papers_table(real):
-    from facecore.evaluation.papers import ORL_2D
+    from facecore.evaluation.papers.lpp import ORL_2D
 
     options = {"protocol": "first-k", "sweep": {"n_components": range(2, 14)}}
     sweeps = [percent(list(ORL_2D), real("orl"), train=k, **options) for k in range(2, 7)]

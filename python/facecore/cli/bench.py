@@ -124,7 +124,7 @@ def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
     """
     from facecore import evaluation
     from facecore._util import files
-    from facecore.evaluation.report import page
+    from facecore.reports.page import page
 
     common.check_output(report, ".html .htm")
     tables = []
@@ -145,7 +145,7 @@ def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
 
 
 def _select(faces: "Faces", conditions: list[str]) -> "Faces":
-    from facecore._util.arrays import check_choice
+    from facecore._util.checks import check_choice
 
     for name, text in common.assignments(conditions).items():
         columns = {"person": faces.labels, **faces.meta}

@@ -57,7 +57,7 @@ settings = click.option(
 
 
 def complain(problem: object, kind: str = "error") -> None:
-    from facecore.reports.tables import printable
+    from facecore._util.text import printable
 
     text = str(problem)
     if isinstance(problem, OSError) and problem.filename:

@@ -46,6 +46,7 @@ def extract(
     from facecore._util import files
     from facecore.features import extractors
     from facecore.images import decoding
+    from facecore.images.stacks import resize
 
     common.check_output(output, ".npz")
     paths, shape = common.image_files(pictures), common.parse_size(size)
@@ -53,7 +54,7 @@ def extract(
     for path in paths:
         image = decoding.read_image(path)
         image = image / np.float32(257) if image.dtype == np.uint16 else image
-        stack.append(extractors.resize(image, shape) if shape else image)
+        stack.append(resize(image, shape) if shape else image)
         if stack[-1].shape != stack[0].shape:
             raise ValueError(f"{path} and {paths[0]} differ in size; choose one with --size")
     function = getattr(extractors, f"extract_{method.replace('-', '_')}")

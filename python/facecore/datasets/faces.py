@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from facecore._util.arrays import Array, ArrayLike, as_stack
+from facecore._util.arrays import Array, ArrayLike
 from facecore._util.labels import as_labels, encode_labels, members
+from facecore.images.stacks import as_stack
 
 
 @dataclass(eq=False, repr=False)

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from facecore import _native
-from facecore._util.arrays import Array, Shape, white_level
+from facecore._util.arrays import Array, Shape
 from facecore._util.files import PathLike
 from facecore.datasets.faces import Faces
 from facecore.datasets.named import NAMED, NamedSet, locate
 from facecore.faces.detector import Detector
-from facecore.features.extractors import resize
 from facecore.images import folders
 from facecore.images import listing as layouts
 from facecore.images.decoding import could_be_image, read_image
+from facecore.images.stacks import resize, white_level
 
 Reader = Callable[[Path], Array | None]
 

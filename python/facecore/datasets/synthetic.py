@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from facecore._util.arrays import Array, Shape, check_count, check_number
+from facecore._util.arrays import Array, Shape
+from facecore._util.checks import check_count, check_number
 from facecore.datasets.faces import Faces
 
 # Gaussian blobs on a face that spans -1..1 each way: x, y, width, height, relief, pigment.

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from facecore import _native
-from facecore._util.arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_count, check_number
 from facecore._util.labels import members
 from facecore.estimators.base import Classifier, Transformer, in_chunks, unit_rows
 from facecore.features.sparse import ksvd

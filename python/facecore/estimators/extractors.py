@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from facecore._util.arrays import Array, ArrayLike, as_stack, check_choice, check_count, white_level
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_choice, check_count
 from facecore.estimators.base import TakesImages, Transformer, in_chunks
 from facecore.features import extractors
+from facecore.images.stacks import as_stack, resize, white_level
 
 
 class Standardize(TakesImages, Transformer):
@@ -42,7 +44,7 @@ class Standardize(TakesImages, Transformer):
         images = as_stack(X)[0]
         gain = np.float32(1 / self._white(images)) if self.rescale else None
         if images.shape[1:] != self.shape_:
-            images = extractors.resize(images, (self.shape_[0], self.shape_[1]))
+            images = resize(images, (self.shape_[0], self.shape_[1]))
         return images if gain is None else np.multiply(images, gain, dtype=np.float32)
 
     def _white(self, images: Array) -> float:

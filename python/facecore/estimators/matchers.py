@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 
 from facecore import _native
-from facecore._util.arrays import Array, ArrayLike, as_stack, check_choice, check_count
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_choice, check_count
 from facecore._util.labels import as_labels, encode_labels, index_labels
 from facecore.estimators.base import Classifier, TakesImages, checked_labels, in_chunks
+from facecore.images.stacks import as_stack
 
 
 class ElasticMatcher(TakesImages, Classifier):

@@ -7,19 +7,13 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from facecore._util.arrays import (
-    Array,
-    ArrayLike,
-    as_stack,
-    check_choice,
-    check_count,
-    check_number,
-    white_level,
-)
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_choice, check_count, check_number
 from facecore._util.labels import encode_labels
 from facecore.estimators import graphs
 from facecore.estimators.base import TakesImages, Transformer, checked_labels, in_chunks
 from facecore.estimators.subspaces import class_means
+from facecore.images.stacks import as_stack, white_level
 
 #: Added to the matrix that is to be kept small, as a share of its trace. With less, LDA
 #: picks directions in which a few training images happen to agree, and accuracy collapses.

@@ -5,7 +5,8 @@ from typing import Self
 import numpy as np
 
 from facecore import _native
-from facecore._util.arrays import Array, ArrayLike, as_numbers, check_choice
+from facecore._util.arrays import Array, ArrayLike, as_numbers
+from facecore._util.checks import check_choice
 from facecore._util.labels import best_per_class
 from facecore.estimators.base import Classifier, TakesImages, in_chunks, unit_rows
 

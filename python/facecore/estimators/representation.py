@@ -8,7 +8,8 @@ from scipy import linalg, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lars_path_gram
 
-from facecore._util.arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_count, check_number
 from facecore._util.labels import members
 from facecore.estimators.base import Classifier, check_sample_count, in_chunks, unit_rows
 

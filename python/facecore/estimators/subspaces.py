@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import randomized_svd
 
-from facecore._util.arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_count, check_number
 from facecore._util.labels import encode_labels
 from facecore.estimators.base import Transformer, as_floats, checked_labels, in_chunks
 

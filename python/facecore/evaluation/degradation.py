@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from facecore._util.arrays import Array, check_number, white_level
-from facecore.features.extractors import resize
+from facecore._util.arrays import Array
+from facecore._util.checks import check_number
+from facecore.images.stacks import resize, white_level
 
 _LIMITS = {"noise": 10, "probe_noise": 10, "occlusion": 1, "shift": 4096, "turn": 180, "zoom": 0.9}
 

@@ -8,7 +8,8 @@ all scores that equal it, so tied scores are accepted or rejected together.
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from facecore._util.arrays import Array, ArrayLike, check_count, check_number
+from facecore._util.arrays import Array, ArrayLike
+from facecore._util.checks import check_count, check_number
 
 
 def ranks(scores: ArrayLike, truth: ArrayLike) -> Array:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facecore._util.arrays import Array, check_choice, check_count
+from facecore._util.arrays import Array
+from facecore._util.checks import check_choice, check_count
 from facecore.datasets import Faces
 
 _SPLIT_NAMES = {

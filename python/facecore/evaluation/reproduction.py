@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from facecore import datasets
-from facecore._util.arrays import check_choice
-from facecore.evaluation.papers import PAPERS, Experiment
+from facecore._util.checks import check_choice
+from facecore.evaluation.papers import PAPERS
+from facecore.evaluation.papers.experiment import Experiment
 from facecore.evaluation.results import Result
 from facecore.evaluation.runner import compare
 from facecore.reports.tables import Cell, Table

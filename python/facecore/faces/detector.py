@@ -11,9 +11,9 @@ import numpy as np
 from facecore._util import files
 from facecore._util.arrays import Array
 from facecore._util.extras import require
-from facecore.features.extractors import resize
+from facecore.faces.face import CROP_SHAPE
 from facecore.images.decoding import Picture, as_bytes
-from facecore.matching.explanation import CROP_SHAPE
+from facecore.images.stacks import resize
 
 MODEL_NAME = "face_detection_yunet_2023mar.onnx"
 MODEL_URL = (

@@ -3,7 +3,8 @@
 import numpy as np
 
 from facecore import _native
-from facecore._util.arrays import Array, ArrayLike, as_numbers, check_choice, check_count
+from facecore._util.arrays import Array, ArrayLike, as_numbers
+from facecore._util.checks import check_choice, check_count
 from facecore._util.progress import track
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw, ImageFont
 
+from facecore._util.text import printable
 from facecore.gallery.results import Match
 from facecore.images.decoding import Picture, as_bytes
-from facecore.reports.tables import printable
 
 
 def annotate(photo: Picture, matches: Iterable[Match], bgr: bool = False) -> Image.Image:

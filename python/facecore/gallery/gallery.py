@@ -13,7 +13,8 @@ from typing import Any, Self
 import numpy as np
 
 from facecore import _native
-from facecore._util.arrays import Array, check_count, check_number
+from facecore._util.arrays import Array
+from facecore._util.checks import check_count, check_number
 from facecore._util.files import PathLike
 from facecore._util.progress import track
 from facecore.faces.detector import Detector, Face, is_blank, whole_face

@@ -8,9 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from facecore._util.arrays import Array, as_numbers, as_stack, white_level
+from facecore._util.arrays import Array, as_numbers
 from facecore._util.files import PathLike
 from facecore.images.folders import SUFFIXES
+from facecore.images.stacks import as_stack, white_level
 
 Picture: TypeAlias = PathLike | Array | Image.Image
 

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 from facecore import _native
-from facecore._util.arrays import Array, ArrayLike, as_stack
-from facecore.features.extractors import resize
-
-#: The matcher sees every crop at this height and width.
-CROP_SHAPE = (96, 80)
+from facecore._util.arrays import Array, ArrayLike
+from facecore.faces.face import CROP_SHAPE
+from facecore.images.stacks import as_stack, resize
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from facecore import _native
-from facecore._util.arrays import ArrayLike, as_numbers, check_choice
+from facecore._util.arrays import ArrayLike, as_numbers
+from facecore._util.checks import check_choice
 from facecore._util.extras import require
-from facecore.matching.explanation import Explanation
-from facecore.reports.tables import printable
+from facecore._util.text import printable
+from facecore.reports.shapes import Explanation, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from facecore.evaluation import Result
 
 
 __all__ = ["cmc", "explanation", "feature_maps", "filter_bank", "roc", "sparse_codes", "sweep"]
@@ -46,7 +45,7 @@ def _curves(curves: list[tuple[str, Any, Any]], xlabel: str, ylabel: str, **styl
     return figure
 
 
-def cmc(results: Iterable["Result"], ranks: int = 20) -> "Figure":
+def cmc(results: Iterable[Result], ranks: int = 20) -> "Figure":
     """Cumulative match curves, up to ``ranks``."""
     curves = [(r.name, 1 + np.arange(len(r.cmc[:ranks])), r.cmc[:ranks]) for r in results]
     figure = _curves(curves, "rank", "identified (%)", marker=".")
@@ -54,7 +53,7 @@ def cmc(results: Iterable["Result"], ranks: int = 20) -> "Figure":
     return figure
 
 
-def roc(results: Iterable["Result"]) -> "Figure":
+def roc(results: Iterable[Result]) -> "Figure":
     """True accepts against false accepts."""
     curves = []
     for result in results:
@@ -68,7 +67,7 @@ def roc(results: Iterable["Result"]) -> "Figure":
     return figure
 
 
-def sweep(results: Iterable["Result"], parameter: str) -> "Figure":
+def sweep(results: Iterable[Result], parameter: str) -> "Figure":
     """Accuracy against a swept parameter, with a line for each method."""
     lines: dict[str, list[tuple[Any, float]]] = {}
     for result in results:

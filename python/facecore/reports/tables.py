@@ -11,6 +11,8 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from facecore._util.text import printable
+
 Cell: TypeAlias = str | int | float | None
 
 _LATEX = str.maketrans(
@@ -27,15 +29,6 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
     }
 )
-
-
-def printable(text: str) -> str:
-    """``text`` on one line, with control characters spelled out so that terminals show them."""
-    return re.sub(
-        "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
-        lambda match: ascii(match[0])[1:-1],
-        text,
-    )
 
 
 def _width(text: str) -> int:

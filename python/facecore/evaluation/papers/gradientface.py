@@ -1,0 +1,35 @@
+"""B-spline gradientfaces."""
+
+from typing import Any
+
+from facecore.evaluation.methods import Method
+from facecore.evaluation.papers.experiment import Experiment
+
+
+def experiments() -> list[Experiment]:
+    def spline(order: int, scale: int, label: str = "") -> Method:
+        name = label or f"order {order}, scale {scale}"
+        return Method("bspline-gradientface", {"order": order, "scale": scale}, name)
+
+    methods = [
+        spline(0, 1, "no filter"),
+        Method("gradientface"),
+        Method("gradientface", {"sigma": 2.0}, "gradientface, sigma 2"),
+        *(spline(order, 3) for order in (1, 2, 3)),
+        spline(3, 7),
+        Method("bspline-gradientface"),
+    ]
+    columns: dict[str, Any] = {
+        f"{v:g}": {"noise": v} for v in (0, 0.01, 0.03, 0.05, 0.08, 0.11, 0.14)
+    }
+    note = (
+        "Columns are noise variances; one image a person, 10 draws. At 0.05 the paper has the "
+        "spline {} points above no filter and {} above the Gaussian. It gives no scale, and the "
+        "gain depends on the width: the wide Gaussian is the control. It also has accuracy rising "
+        "with noise at order 3, which is unexplained."
+    )
+    gains = {"orl": (7, 3), "yale100": (15, 5), "feret": (12, 5), "jaffe": (11, 5)}
+    return [
+        Experiment(f"noise, {data}", data, methods, columns, note=note.format(*gain))
+        for data, gain in gains.items()
+    ]

@@ -1,0 +1,4 @@
+"""A face."""
+
+#: The matcher sees every crop at this height and width.
+CROP_SHAPE = (96, 80)

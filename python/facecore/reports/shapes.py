@@ -1,0 +1,36 @@
+"""What figures read from a result, so that they need not import whatever made it."""
+
+from typing import Any, Protocol
+
+from facecore._util.arrays import Array
+
+
+class Result(Protocol):
+    """One method's evaluation, as ``facecore.evaluate`` returns it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def method(self) -> Any: ...
+    @property
+    def accuracy(self) -> float: ...
+    @property
+    def cmc(self) -> Array: ...
+    def pairs(self) -> tuple[Array, Array]: ...
+
+
+class Explanation(Protocol):
+    """How two faces fit, as ``facecore.explain`` returns it."""
+
+    @property
+    def score(self) -> float: ...
+    @property
+    def mirrored(self) -> bool: ...
+    @property
+    def similarity(self) -> Array: ...
+    @property
+    def shifts(self) -> Array: ...
+    @property
+    def probe(self) -> Array: ...
+    @property
+    def enrolled(self) -> Array: ...
