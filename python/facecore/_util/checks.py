@@ -1,9 +1,9 @@
 """Checks of arguments, with errors that name them."""
 
+import os
 from collections.abc import Collection
-from numbers import Integral
-
-import numpy as np
+from numbers import Integral, Real
+from pathlib import Path
 
 
 def check_count(name: str, value: object, low: int = 1, high: int | None = None) -> int:
@@ -16,12 +16,21 @@ def check_count(name: str, value: object, low: int = 1, high: int | None = None)
 
 def check_number(name: str, value: object, low: float = 0.0, high: float = 1e30) -> float:
     """Return ``value`` if it is a number from ``low`` to ``high``."""
-    if isinstance(value, int | float | np.integer | np.floating) and low <= value <= high:
+    if isinstance(value, Real) and low <= float(value) <= high:
         return float(value)
     raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     """Refuse a ``value`` that is not among ``choices``."""
-    if value not in list(choices):
+    if not any(
+        value is choice or (isinstance(value, str) and value == choice) for choice in choices
+    ):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_path(name: str, value: object) -> Path:
+    """Return ``value`` as a path, with ``~`` expanded."""
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"{name} must be a path, not a {type(value).__name__}")
+    return Path(value).expanduser()

@@ -1,8 +1,8 @@
-"""Where data is looked for, and how files are fetched and replaced."""
+"""Where data is looked for, and how files are replaced."""
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -25,19 +25,11 @@ def find_data(name: str) -> Path | None:
     return path if (path := cache_folder() / name).exists() else None
 
 
-def download(url: str, sha256: str | None, target: Path) -> None:
-    """Fetch ``url``; ``target`` appears only when whole and, given a checksum, right."""
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    pooch.retrieve(url, sha256, target.name, target.parent)
-
-
 @contextmanager
-def draft_beside(path: Path) -> Iterator[Path]:
+def draft_beside(path: Path, suffix: str = ".tmp") -> Iterator[Path]:
     """An empty file that only its owner can read, in the folder of ``path``; removed on exit."""
     try:
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".facecore-", suffix=".tmp")
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".facecore-", suffix=suffix)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     os.close(handle)
@@ -47,21 +39,38 @@ def draft_beside(path: Path) -> Iterator[Path]:
         Path(name).unlink(missing_ok=True)
 
 
+def check_output(path: PathLike, kind: str, is_of_kind: Callable[[Path], bool]) -> Path:
+    """``path``, if writing there can only replace an earlier file of the same ``kind``."""
+    target = Path(path).expanduser()
+    if not target.resolve().parent.is_dir():
+        raise FileNotFoundError(f"there is no folder for {path}")
+    if target.is_file() and target.stat().st_size and not is_of_kind(target):
+        raise FileExistsError(f"{path} exists and is not {kind}, so it is left alone")
+    return target
+
+
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, suffix: str = ".tmp") -> Iterator[Path]:
     """A draft to write, which takes the place of ``path`` only once it is wholly on disk."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{path} is not a regular file")
-    with draft_beside(target) as draft:
+    with draft_beside(target, suffix) as draft:
         try:
             yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
+            sync_file(draft)
         except OSError as error:
-            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+            if error.errno is None:  # Raised by us, with its own words.
+                raise
+            raise OSError(error.errno, error.strerror, str(path)) from None
         draft.replace(target)
     sync_folder(target.parent)
+
+
+def sync_file(path: Path) -> None:
+    """Make the contents of a file survive a power cut."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:

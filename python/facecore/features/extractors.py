@@ -47,6 +47,7 @@ def extract_olgbp(
 
     Examples
     --------
+    >>> import numpy as np
     >>> extract_olgbp(np.eye(96, 84)).shape
     (3, 2, 96, 84)
     """
@@ -69,6 +70,7 @@ def extract_gabor(
 
     Examples
     --------
+    >>> import numpy as np
     >>> extract_gabor(np.eye(192, 168), step=8).shape
     (5, 8, 24, 21)
     """
@@ -95,6 +97,7 @@ def extract_csgt(images: ArrayLike, block: int = 4, *, scales: int = 5) -> Array
 
     Examples
     --------
+    >>> import numpy as np
     >>> extract_csgt(np.eye(112, 92), block=4).shape
     (10, 28, 23)
     """
@@ -121,6 +124,7 @@ def extract_gradientface(
 
     Examples
     --------
+    >>> import numpy as np
     >>> int(extract_gradientface(np.arange(20.0)[:, None] * np.ones(20))[10, 10])
     64
     """
