@@ -14,6 +14,9 @@ def as_labels(labels: ArrayLike) -> Array:
         kinds = set(map(type, labels))
         if len(kinds) > 1 or any(issubclass(kind, tuple) for kind in kinds):
             return np.fromiter(labels, object, len(labels))
+        # NumPy rounds very long integers to floats and drops a final NUL, which merges people.
+        if kinds <= {int, str, bytes} and np.asarray(labels).tolist() != list(labels):
+            return np.fromiter(labels, object, len(labels))
     return np.asarray(labels)
 
 
