@@ -1,28 +1,55 @@
-"""Image files, and pictures in memory, as arrays."""
+"""Image files, and pictures in memory, as arrays of pixels."""
 
 import contextlib
 import functools
+import io
+import os
+import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from facecore._util.arrays import Array, as_numbers
 from facecore._util.files import PathLike
+from facecore._util.threads import get_num_threads
 from facecore.images.folders import SUFFIXES
-from facecore.images.stacks import as_stack, white_level
 
-Picture: TypeAlias = PathLike | Array | Image.Image
+Encoded: TypeAlias = PathLike | bytes | bytearray | memoryview | IO[bytes]
+Picture: TypeAlias = Encoded | Array | Image.Image
+
+#: What shows through where a picture is transparent.
+BACKDROP = 128
+#: How each EXIF orientation is undone. From 5 up, width and height change places.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_KINDS = "a path, encoded bytes, a binary file, a PIL image or an array"
 
 
-def read_image(path: PathLike) -> Array:
-    """Read an image file as grey ``(h, w)``, upright according to its EXIF data.
+def read_image(path: Encoded) -> Array:
+    """Read an image file as grey pixels, upright according to its EXIF data.
 
-    The format comes from the contents, not the name. The result is uint8, or uint16 or float32
-    for grey files of that depth. Alpha is ignored.
+    Parameters
+    ----------
+    path : path, bytes or binary file
+        The format comes from the contents, not the name.
+
+    Returns
+    -------
+    array of shape (h, w)
+        uint8, or uint16 or float32 for grey files of that depth. Transparent parts are mid-grey.
     """
-    return _pixels(_decode(path), "L")
+    with ImageFile(path).opened() as image:
+        return _pixels(_upright(image), "L")
 
 
 def could_be_image(path: Path) -> bool:
@@ -35,43 +62,100 @@ def could_be_image(path: Path) -> bool:
     return True
 
 
+def is_encoded(picture: object) -> bool:
+    """Whether a picture is a file, on disk or in memory, rather than pixels."""
+    kinds = str, os.PathLike, bytes, bytearray, memoryview
+    return isinstance(picture, kinds) or hasattr(picture, "read")
+
+
+def path_of(picture: object) -> str | None:
+    """The path that a picture was given by, if it was."""
+    return os.fspath(picture) if isinstance(picture, str | os.PathLike) else None
+
+
+def describe(picture: object) -> str:
+    """What to call a picture in a message."""
+    return path_of(picture) or "the picture"
+
+
+class ImageFile:
+    """An encoded image that can be opened more than once, whatever it came from."""
+
+    def __init__(self, source: Encoded) -> None:
+        self.name = describe(source)
+        self._contents: Path | bytes
+        if isinstance(source, str | os.PathLike):
+            self._contents = Path(source).expanduser()
+        elif isinstance(source, bytes | bytearray | memoryview):
+            self._contents = bytes(source)
+        elif is_encoded(source) and not isinstance(source, io.TextIOBase):
+            with contextlib.suppress(AttributeError, OSError):  # Not every stream can go back.
+                source.seek(0)
+            self._contents = source.read()
+        else:
+            kind = type(source).__name__
+            raise ValueError(f"an image file is a path, bytes or a binary file, not a {kind}")
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Image.Image]:
+        """The image, not yet decoded. Whatever goes wrong with it is a ValueError."""
+        contents = self._contents
+        with contents.open("rb") if isinstance(contents, Path) else io.BytesIO(contents) as file:
+            try:
+                yield Image.open(file, formats=_formats())
+            except UnidentifiedImageError:
+                hint = "" if "HEIF" in _formats() else " (HEIC needs the `photos` extra)"
+                raise ValueError(f"{self.name} is not an image in a known format{hint}") from None
+            except Exception as error:  # Pillow's decoders raise many kinds on damaged data.
+                raise ValueError(f"{self.name} cannot be decoded: {error}") from error
+
+
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """The width and height that an image has once its EXIF orientation is undone."""
+    return (image.height, image.width) if _orientation(image) >= 5 else image.size
+
+
 def as_bytes(picture: Picture, colour: bool = False, bgr: bool = False) -> Array:
-    """A path, array or PIL image as uint8: ``(h, w)``, or ``(h, w, 3)`` RGB with ``colour``."""
-    if not colour and isinstance(picture, np.ndarray) and _is_grey_bytes(picture):
-        return picture
+    """Any picture as uint8: ``(h, w)``, or ``(h, w, 3)`` RGB with ``colour``.
+
+    Pixels of any other type are scaled so that the brightest is 255.
+    """
     if isinstance(picture, Image.Image):
-        image = ImageOps.exif_transpose(picture)
-    elif isinstance(picture, str) or hasattr(picture, "__fspath__"):
-        image = _decode(picture)
-    else:
-        image = _from_array(as_numbers(picture, "the picture"), bgr)
-    mode = "RGB" if colour else "L"
-    pixels = _pixels(image, mode)
-    return pixels if pixels.dtype == np.uint8 else _pixels(_from_array(pixels, False), mode)
+        return _as_bytes(_pixels(_upright(picture), "RGB" if colour else "L"), colour, False)
+    if is_encoded(picture):
+        with ImageFile(picture).opened() as image:  # type: ignore[arg-type]
+            return as_bytes(image, colour)
+    if picture is None:
+        raise ValueError("the photo is None, which cv2.imread returns for a file it cannot read")
+    if not (hasattr(picture, "__array__") or isinstance(picture, list | tuple)):
+        raise ValueError(f"a photo is {_KINDS}, not a {type(picture).__name__}")
+    return _as_bytes(as_numbers(picture, "the picture"), colour, bgr)
 
 
-def _is_grey_bytes(array: Array) -> bool:
-    return array.dtype == np.uint8 and array.ndim == 2 and array.size > 0
-
-
-def _from_array(array: Array, bgr: bool) -> Image.Image:
-    grey, is_single = as_stack(array[..., :1] if array.shape[2:] in ((3,), (4,)) else array)
-    if not is_single:
+def _as_bytes(array: Array, colour: bool, bgr: bool) -> Array:
+    array = array[..., 0] if array.shape[2:] == (1,) else array
+    if array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)) or array.size == 0:
         raise ValueError(f"expected one picture, (h, w) or (h, w, 3); got shape {array.shape}")
-    if array.shape[2:] in ((3,), (4,)):
-        array = array[..., 2::-1] if bgr else array[..., :3]
-    else:
-        array = grey[0]
-    if array.dtype != np.uint8:
-        if not np.isfinite(array).all():
-            raise ValueError("the picture contains NaN or infinity")
-        array = array - min(float(array.min()), 0.0)  # As after standardising.
-        # By the brightest pixel, so that 12 bits stored in 16 keep their detail.
-        peak = float(array.max())
-        white = white_level(array)
-        white = white if white / 2 < peak <= white else peak
-        array = np.rint(array * (255 / white if peak > 0 else 0.0)).astype(np.uint8)
-    return Image.fromarray(array)
+    if array.shape[2:] == (4,):
+        alpha = _to_full_range(array[..., 3])
+        seen = _to_full_range(np.where(alpha[..., None], array[..., :3], 0))
+        array = _pixels(Image.fromarray(np.dstack([seen, alpha])), "RGB")
+    array = _to_full_range(array)
+    if bgr and array.ndim == 3:
+        array = np.take(array, [2, 1, 0], axis=2)
+    if (array.ndim == 3) == colour:
+        return array
+    return _pixels(Image.fromarray(array), "RGB" if colour else "L")
+
+
+def _to_full_range(array: Array) -> Array:
+    if array.dtype == np.uint8:
+        return array
+    # Negative values are left by standardising.
+    black, peak = min(float(array.min()), 0.0), float(array.max())
+    if not np.isfinite(peak - black):
+        raise ValueError("the picture contains NaN or infinity")
+    return np.asarray(np.rint((array - black) / (peak - black or 1) * 255), np.uint8)
 
 
 @functools.cache
@@ -79,25 +163,27 @@ def _formats() -> list[str]:
     # Not all that Pillow knows: its EPS reader, for one, runs another program.
     formats = ["PPM", "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF"]
     with contextlib.suppress(ImportError):
-        import pillow_heif
+        import pi_heif
 
-        pillow_heif.register_heif_opener()
+        pi_heif.register_heif_opener()
         formats.append("HEIF")
     return formats
 
 
-def _decode(path: PathLike) -> Image.Image:
-    with Path(path).open("rb") as file:
-        try:
-            image = Image.open(file, formats=_formats())
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-        except UnidentifiedImageError:
-            hint = "" if "HEIF" in _formats() else " (HEIC needs the `photos` extra)"
-            raise ValueError(f"{path} is not an image in a known format{hint}") from None
-        except Exception as error:  # Pillow's decoders raise many kinds on damaged data.
-            raise ValueError(f"{path} cannot be decoded: {error}") from error
-    return image
+def _orientation(image: Image.Image) -> int:
+    if image.format == "TIFF":  # Pillow turns these as it reads them.
+        return 1
+    value = image.getexif().get(ExifTags.Base.Orientation)
+    return value if isinstance(value, int) and value in _UPRIGHT else 1
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """``ImageOps.exif_transpose`` also rewrites the other tags, and fails if one is mistyped."""
+    if image.format == "HEIF" and (heif := sys.modules.get("pi_heif")):
+        heif.options.DECODE_THREADS = get_num_threads()
+    image.load()
+    turn = _UPRIGHT.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
 
 
 def _pixels(image: Image.Image, mode: str) -> Array:
@@ -106,6 +192,18 @@ def _pixels(image: Image.Image, mode: str) -> Array:
         pixels = np.array(image)
         fits = pixels.dtype.kind != "f" and pixels.min() >= 0 and pixels.max() <= 65535
         return pixels.astype(np.uint16 if fits else np.float32)
-    if image.mode in ("P", "LAB"):
-        image = image.convert("RGBA")
-    return np.array(image if image.mode == mode else image.convert(mode))
+    pixels = np.empty((image.height, image.width, 3)[: 2 + (mode == "RGB")], np.uint8)
+    # A band at a time, or a large photo would be in memory four times over.
+    rows = max((1 << 20) // max(image.width, 1), 1)
+    for top in range(0, image.height, rows):
+        box = 0, top, image.width, min(top + rows, image.height)
+        band = image if rows >= image.height else image.crop(box)
+        pixels[top : top + rows] = np.asarray(_opaque(band, mode))
+    return pixels
+
+
+def _opaque(image: Image.Image, mode: str) -> Image.Image:
+    if image.has_transparency_data or image.mode == "LAB":
+        backdrop = Image.new("RGBA", image.size, (*[BACKDROP] * 3, 255))
+        image = Image.alpha_composite(backdrop, image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
