@@ -1,19 +1,10 @@
-"""Which files are samples, and of whom: folders, file-name patterns and manifests."""
+"""Who is in which file, from folders and file names."""
 
-import csv
-import io
 import re
-import unicodedata
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from facecore.images import folders
-
-_COLUMN_NAMES = {
-    **dict.fromkeys(("file", "filename", "image"), "path"),
-    **dict.fromkeys(("label", "subject", "name"), "person"),
-}
 
 
 @dataclass
@@ -72,57 +63,3 @@ def by_pattern(paths: list[Path], pattern: str) -> Listing:
         if match := compiled.match(path.name):
             listing.add(path, match.groupdict(""))
     return listing
-
-
-def by_manifest(manifest: Path) -> Listing:
-    """A CSV file with ``path`` and ``person`` columns. Paths are relative to it."""
-    header, rows = _read_table(manifest)
-    listing = Listing(is_found=False)
-    for line, cells in rows:
-        where = f"{manifest}, line {line}"
-        if any(cells[len(header) :]):
-            raise ValueError(f"{where} has more cells than the header; quote the separators in it")
-        cells += [""] * len(header)
-        row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-        if not (row["path"] and row["person"]):
-            raise ValueError(f"{where} has no {'person' if row['path'] else 'path'}")
-        path = manifest.parent / row.pop("path").replace("\\", "/")
-        if not path.is_file():
-            raise FileNotFoundError(f"{where}: there is no file {path}")
-        # Spellings that look the same are one person.
-        person = unicodedata.normalize("NFC", " ".join(row["person"].split()))
-        listing.add(path, row | {"person": person})
-    return listing
-
-
-def _read_table(manifest: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header, and the numbered rows below it that are not blank."""
-    try:
-        text = manifest.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{manifest} is not UTF-8 text; save it as 'CSV UTF-8'") from None
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        stripped = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        try:
-            for _, cells in stripped:
-                header = _column_names(cells)
-                if {"path", "person"} <= set(header):
-                    _refuse_repeats(manifest, header)
-                    return header, [row for row in stripped if any(row[1]) and row[1] != cells]
-        except csv.Error as error:
-            raise ValueError(f"{manifest}, line {reader.line_num}: {error}") from None
-    raise ValueError(f"{manifest} has no header row with `path` and `person` columns")
-
-
-def _column_names(cells: list[str]) -> list[str]:
-    names = [cell.lower() for cell in cells]
-    return [
-        name if _COLUMN_NAMES.get(name, name) in names else _COLUMN_NAMES[name] for name in names
-    ]
-
-
-def _refuse_repeats(manifest: Path, header: list[str]) -> None:
-    for name, count in Counter(header).items():
-        if name and count > 1:
-            raise ValueError(f"{manifest} has {count} columns that could be `{name}`")
