@@ -1,0 +1,144 @@
+"""A photo, decoded no finer than the views that are asked of it."""
+
+import contextlib
+import math
+import threading
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from facecore._util.arrays import Array, Shape
+from facecore._util.sharing import PerProcess
+from facecore.faces.geometry import Frame
+from facecore.faces.libraries import opencv
+from facecore.images.decoding import ImageFile, Picture, as_bytes, is_encoded, upright_size
+
+#: A JPEG decodes at 1/2, 1/4 or 1/8 of its size much faster. Up to this many pixels on the
+#: longer side, a second decoding for the face would cost more than that saves.
+_DRAFT_SIDE = 640
+_MOST_DRAFT_HALVINGS = 3
+#: Only two photos of more pixels than this are held at once, however many threads ask.
+_LARGE = 2_000_000
+_ROOM = PerProcess(lambda: threading.Semaphore(2))
+
+
+class Photo:
+    """RGB pixels at full size, at half size, and so on. Use it in a ``with`` block."""
+
+    def __init__(self, picture: Picture, bgr: bool = False) -> None:
+        self._held = contextlib.ExitStack()
+        self._has_room = False
+        self._levels: dict[int, Array] = {}
+        self._picture, self._bgr = picture, bgr
+        self._file = ImageFile(picture) if is_encoded(picture) else None  # type: ignore[arg-type]
+
+    def __enter__(self) -> Self:
+        with self._held:
+            self._load()
+            self._held = self._held.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._levels.clear()
+        self._held.close()
+
+    def view(self, frame: Frame, shape: Shape, reflect: bool = False) -> Array:
+        """What ``frame`` shows, with its brightest pixel near 255.
+
+        Beyond the photo's edge lies its mean grey or, with ``reflect``, its mirror image.
+        """
+        cv2 = opencv()
+        halvings = max(math.floor(math.log2(abs(frame.step))), 0)
+        pixels, frame = _part(self._level(halvings), frame.shrunk(2**halvings), shape)
+        # Stretched before it is resampled, so that a dark face keeps the fractions that gives.
+        if (peak := int(pixels.max())) < 128:
+            pixels = cv2.convertScaleAbs(pixels, alpha=255 / max(peak, 1))
+        return np.asarray(
+            cv2.warpAffine(
+                pixels,
+                frame.matrix(),
+                shape[::-1],
+                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT,
+                borderValue=cv2.mean(pixels),
+            )
+        )
+
+    def pixels(self) -> Array:
+        """The whole photo at its own size."""
+        return self._level(0)
+
+    def smallest(self) -> Array:
+        """The smallest copy of the whole photo that has been needed."""
+        return self._levels[max(self._levels)]
+
+    def _load(self) -> None:
+        if self._file is None:
+            picture = self._picture
+            if isinstance(picture, Image.Image):
+                self._wait_for_room(picture.width * picture.height)
+            is_plain = isinstance(picture, np.ndarray) and picture.dtype == np.uint8
+            if self._bgr and is_plain and picture.shape[2:] == (3,) and picture.size:  # type: ignore[union-attr]
+                pixels = opencv().cvtColor(picture, opencv().COLOR_BGR2RGB)
+            else:
+                pixels = as_bytes(picture, colour=True, bgr=self._bgr)
+            self._levels[0] = np.ascontiguousarray(pixels)
+            self.shape: Shape = pixels.shape[:2]
+            return
+        with self._file.opened() as image:
+            if image.format not in ("JPEG", "MPO"):
+                self._decode(image, 0)
+            self.shape = upright_size(image)[::-1]
+            if not self._levels:
+                halvings = math.floor(math.log2(max(self.shape) / _DRAFT_SIDE))
+                self._decode(image, min(max(halvings, 0), _MOST_DRAFT_HALVINGS))
+
+    def _decode(self, image: Image.Image, halvings: int) -> None:
+        width = image.width
+        if halvings:
+            image.draft("RGB", (max(width >> halvings, 1), max(image.height >> halvings, 1)))
+        self._wait_for_room(image.width * image.height)
+        self._levels[round(math.log2(width / image.width))] = as_bytes(image, colour=True)
+
+    def _wait_for_room(self, pixels: int) -> None:
+        if pixels > _LARGE and not self._has_room:
+            self._held.enter_context(_ROOM.value)
+            self._has_room = True
+
+    def _level(self, halvings: int) -> Array:
+        if self._file and halvings < min(self._levels):
+            with self._file.opened() as image:
+                self._decode(image, halvings)
+        if halvings not in self._levels:
+            self._levels[halvings] = _halved(self._level(halvings - 1))
+        return self._levels[halvings]
+
+
+def _halved(pixels: Array) -> Array:
+    height, width = (max(side // 2, 1) for side in pixels.shape[:2])
+    even = pixels[: 2 * height, : 2 * width]
+    return np.asarray(opencv().resize(even, (width, height), interpolation=opencv().INTER_AREA))
+
+
+def _part(pixels: Array, frame: Frame, shape: Shape) -> tuple[Array, Frame]:
+    """The rectangle of ``pixels`` that a view reads, and the view's frame within it."""
+    corners = [
+        frame.origin + frame.step * complex(x, y) for x in (0, shape[1]) for y in (0, shape[0])
+    ]
+
+    def span(values: list[float], length: int) -> slice:
+        start = min(max(math.floor(min(values)) - 1, 0), length - 1)
+        return slice(start, max(math.ceil(max(values)) + 2, start + 1))
+
+    rows = span([corner.imag for corner in corners], pixels.shape[0])
+    columns = span([corner.real for corner in corners], pixels.shape[1])
+    return pixels[rows, columns], Frame(
+        frame.origin - complex(columns.start, rows.start), frame.step
+    )
+
+
+def lift_shadows(pixels: Array) -> Array:
+    """The square root of each byte over the brightest, which both networks see better."""
+    table = np.sqrt(np.arange(256, dtype=np.float32) / max(int(pixels.max()), 1)) * 255
+    return np.asarray(opencv().LUT(pixels, table))

@@ -1,0 +1,155 @@
+"""Searching a photo for faces of any size and any way up.
+
+The detector looks at a small copy of the whole photo, and then at larger copies, tile by tile,
+for as long as a face that matters could still be too small to have been seen. Each candidate
+gets a second look, upright and at one size, which confirms it and places its landmarks alike
+in every photo.
+"""
+
+import cmath
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from facecore._util.arrays import Shape
+from facecore.faces.detector import STRIDES, Detection, Detector
+from facecore.faces.geometry import Frame, middle
+from facecore.faces.photo import Photo, lift_shadows
+
+#: Below this width in pixels a face has too little detail to recognise.
+SMALLEST_FACE = 16
+#: The detector may measure so small a face at this share of its width.
+_ROUGHLY = 0.8
+
+#: The first copy's longer side, and the margin that lets a face fill the photo, in pixels.
+_FIRST_SIDE, _MARGIN = 224, 16
+#: Each further copy is this many times larger, which keeps to JPEG's own reductions.
+_GROWTH = 4
+#: The width in a copy's pixels from which the detector misses few faces.
+_SEEN_WIDTH = 16
+#: Tiles overlap by more than the widest face that the copy before could have missed.
+_TILE, _OVERLAP = 512, 64
+#: The second look: its size, and the face's width in it, near that of LFW's faces.
+_PATCH, _PATCH_FACE = (128, 128), 72
+#: YuNet's landmarks lean by only a third of a face's real tilt, so the patch turns further.
+_TILT_GAIN = 2.5
+#: The look is repeated while it turns the face, in radians, or scales it by more than this.
+_SETTLED_TILT, _SETTLED_SCALE, _MOST_LOOKS = 0.2, 0.25, 5
+#: Confidences: worth a second look; a face; and surely the right way up. 99% of upright
+#: faces score above 0.903 and 99% of turned ones below.
+_CANDIDATE, _CONFIRMED, _UPRIGHT = 0.5, 0.8, 0.905
+#: Another way up must beat the upright one by this much, and reach this.
+_TURN_LEAD, _TURN_CONFIRMED = 0.02, 0.87
+_QUARTER_TURNS = (1j, -1 + 0j, -1j)
+#: Where the landmarks of an upright face lie, in a crop of 96x80.
+CROP_POINTS = np.array([23.5 + 36j, 55.5 + 36j, 39.5 + 54.5j, 26 + 71j, 53 + 71j])
+
+
+def search(detector: Detector, photo: Photo, share: float) -> list[Detection]:
+    """The faces in a photo, largest first, down to ``share`` of the largest one's width."""
+    first, *others = steps(photo.shape)
+    found: list[Detection] = []
+
+    def scan(step: complex) -> None:
+        found.extend(new_faces(detector, photo, candidates(detector, photo, step), found))
+
+    scan(first)
+    for turn in () if found else _QUARTER_TURNS:
+        scan(first * turn)
+    seen = first
+    for step in others:
+        if found and _SEEN_WIDTH * seen <= share * max(face.width for face in found):
+            break
+        for turn in {1 + 0j, *map(_way_up, found[:1])}:
+            scan(step * turn)
+        seen = step
+    return sorted(found, key=lambda face: -(face.width**2) * face.tallness)
+
+
+def new_faces(
+    detector: Detector, photo: Photo, seen: Iterable[Detection], known: list[Detection]
+) -> list[Detection]:
+    """The candidates that prove to be faces, other than those ``known``."""
+    found: list[Detection] = []
+
+    def is_new(face: Detection) -> bool:
+        return not any(face.is_at(other) for other in (*known, *found))
+
+    for candidate in filter(is_new, seen):
+        face = confirm(detector, photo, candidate)
+        if face and face.width >= _ROUGHLY * SMALLEST_FACE and is_new(face):
+            found.append(face)
+    return found
+
+
+def candidates(detector: Detector, photo: Photo, step: complex) -> Iterator[Detection]:
+    """What may be faces, in a copy with one pixel for each ``step`` of the photo."""
+    for frame, shape in _tiles(photo.shape, step):
+        for seen in detector.detect(lift_shadows(photo.view(frame, shape)), _CANDIDATE):
+            if seen.width * abs(step) >= _ROUGHLY * SMALLEST_FACE:
+                yield seen.placed(frame)
+
+
+def confirm(detector: Detector, photo: Photo, candidate: Detection) -> Detection | None:
+    """The face that a candidate is, whichever way up, or None if it is none."""
+    face = look_again(detector, photo, candidate.centre, candidate.across)
+    upright = face.confidence if face else 0.0
+    if face is None or upright < _UPRIGHT or _way_up(face) != _way_up(candidate):
+        least = max(upright + _TURN_LEAD, _TURN_CONFIRMED)
+        for turn in _QUARTER_TURNS:
+            turned = look_again(detector, photo, candidate.centre, candidate.across * turn)
+            if turned and turned.confidence >= least:
+                face, least = turned, turned.confidence
+    return face if face and face.confidence >= _CONFIRMED else None
+
+
+def look_again(
+    detector: Detector, photo: Photo, centre: complex, across: complex
+) -> Detection | None:
+    """The face that is expected about ``centre``, about as wide and as tilted as ``across``."""
+    face = None
+    for _ in range(_MOST_LOOKS):
+        frame = Frame.around(centre, across / _PATCH_FACE, _PATCH)
+        found = detector.detect(lift_shadows(photo.view(frame, _PATCH)), _CANDIDATE)
+        near = [each for each in found if abs(each.centre - middle(_PATCH)) < _PATCH_FACE / 2]
+        if not near:
+            break
+        seen = near[0]
+        tilt = _TILT_GAIN * cmath.phase(Frame.fitting(CROP_POINTS, seen.points).step)
+        seen = seen._replace(across=cmath.rect(seen.width, tilt))
+        face = seen.placed(frame)
+        if abs(tilt) < _SETTLED_TILT and abs(math.log(seen.width / _PATCH_FACE)) < _SETTLED_SCALE:
+            break
+        centre, across = face.centre, face.across
+    return face
+
+
+def _way_up(face: Detection) -> complex:
+    return complex(1j ** round(cmath.phase(face.across) / (math.pi / 2)))
+
+
+def steps(shape: Shape) -> list[float]:
+    """How many of the photo's pixels lie under one of each copy's, smallest copy first."""
+    first = max(max(shape) / _FIRST_SIDE, 0.5)
+    finer = [float(_GROWTH**n) for n in range(8) if 1.4 * _GROWTH**n < first]
+    return [first, *reversed(finer)]
+
+
+def _tiles(shape: Shape, step: complex) -> Iterator[tuple[Frame, Shape]]:
+    """Views that together cover the photo, turned and scaled by ``step``."""
+    sides = shape if abs(step.real) > abs(step.imag) else shape[::-1]
+    margin = _MARGIN if max(sides) / abs(step) < 2 * _FIRST_SIDE else 0
+    (height, rows), (width, columns) = (_spread(side / abs(step) + 2 * margin) for side in sides)
+    for y in rows:
+        for x in columns:
+            centre = middle(shape) + step * complex(x, y)
+            yield Frame.around(centre, step, (height, width)), (height, width)
+
+
+def _spread(length: float) -> tuple[int, list[int]]:
+    """The side of equal tiles that cover a length, and their middles' offsets from its middle."""
+    count = 1 if length <= 1.25 * _TILE else math.ceil((length - _OVERLAP) / (_TILE - _OVERLAP))
+    side = (length + (count - 1) * _OVERLAP) / count
+    offsets = [round((n - (count - 1) / 2) * (side - _OVERLAP)) for n in range(count)]
+    return max(math.ceil(round(side) / STRIDES[-1]), 1) * STRIDES[-1], offsets
