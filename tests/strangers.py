@@ -1,30 +1,21 @@
-"""How a gallery treats strangers, for the tests and for the results page."""
+"""The sets that strangers are measured on, and which of their people constants were fitted to."""
 
-import tempfile
+import functools
 
 import facecore as fc
 import numpy as np
 
+DETECTED = ("yale", "imm", "gt")
 
-def open_set_rates(faces, enrolled, draws):
-    """False accepts and right names, with one image of some people (by default half) enrolled."""
-    random, people = np.random.default_rng(0), np.unique(faces.labels)
-    false, true = [], []
-    for _ in range(draws):
-        chosen = random.choice(people, enrolled or len(people) // 2, replace=False)
-        allowed = faces.meta.get("reference", True)
-        images = [
-            random.choice(np.flatnonzero((faces.labels == name) & allowed)) for name in chosen
-        ]
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            fc.Gallery(f"{folder}/g", cropped=True) as gallery,
-        ):
-            gallery.enroll_all([(faces.labels[n], faces.images[n]) for n in images], compare=False)
-            for n in np.setdiff1d(random.permutation(len(faces))[:400], images):
-                name = gallery.identify(faces.images[n]).name
-                if faces.labels[n] in chosen:
-                    true.append(name == faces.labels[n])
-                else:
-                    false.append(name is not None)
-    return np.mean(false), np.mean(true)
+
+@functools.cache
+def load(name):
+    return fc.datasets.load(name, detect=name in DETECTED, colour=True)
+
+
+def fitting_half(faces):
+    return faces.select(np.sort(np.concatenate(faces.by_person()[0::2])))
+
+
+def unseen_half(faces):
+    return faces.select(np.sort(np.concatenate(faces.by_person()[1::2])))

@@ -1,108 +1,119 @@
-//! The elastic matcher.
+//! The elastic matcher. Templates cross to Python as rows of bytes.
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
-
-use facecore_kernels::elastic::{self, CELL_GRID, Encoder, Search, Strategy, TEMPLATE};
-use ndarray::{Array2, Array3, ArrayView3};
-use numpy::{IntoPyArray, Ix1, Ix3, ToPyArray};
+use facecore_kernels::elastic::{self, CELL_GRID, Encoder, Search, Strategy, TEMPLATE, Template};
+use ndarray::{Array2, Array4, Array5};
+use numpy::{IntoPyArray, Ix1, Ix2, Ix3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::sync::RwLockExt;
 
-use crate::convert::{Array, Count, Images, Input, detached, raise};
+use crate::convert::{Array, Count, Images, Input, detached, empty, finish, raise};
+
+pub const TEMPLATE_BYTES: usize = size_of::<Template>();
+
+fn as_templates<'a>(rows: &'a Input<'_, u8, Ix2>) -> PyResult<&'a [Template]> {
+    let bytes =
+        rows.0.as_array().to_slice().filter(|_| rows.0.as_array().ncols() == TEMPLATE_BYTES);
+    let message = || format!("templates must be contiguous rows of {TEMPLATE_BYTES} bytes");
+    bytes.map(bytemuck::cast_slice).ok_or_else(|| PyValueError::new_err(message()))
+}
+
+fn as_rows(
+    py: Python<'_>,
+    count: usize,
+    template: impl Fn(usize) -> Template,
+) -> PyResult<Array<'_>> {
+    let mut out = empty::<u8, Ix2>(py, &[count, TEMPLATE_BYTES])?;
+    let rows: &mut [Template] = bytemuck::cast_slice_mut(out.as_slice_mut()?);
+    rows.iter_mut().enumerate().for_each(|(position, row)| *row = template(position));
+    Ok(finish(out))
+}
 
 #[pyfunction]
 pub fn templates<'py>(py: Python<'py>, images: Images<'py>) -> PyResult<Array<'py>> {
     images.extract(py, Encoder::new)
 }
 
-/// The score, whether the mirror image fitted better, and each cell's similarity and shift.
+/// Templates from the bare codes `(n, 48, 40)` that a model of format 1 holds.
+#[pyfunction]
+pub fn templates_from_codes<'py>(codes: Input<'py, u16, Ix3>) -> PyResult<Array<'py>> {
+    let (py, codes) = (codes.0.py(), codes.0.as_array());
+    if codes.shape()[1..] != [TEMPLATE.0, TEMPLATE.1] {
+        return Err(PyValueError::new_err(format!("each template must be {TEMPLATE:?}")));
+    }
+    let samples = |n| std::array::from_fn(|y| std::array::from_fn(|x| codes[(n, y, x)]));
+    as_rows(py, codes.shape()[0], |n| Template::from_samples(&samples(n)))
+}
+
+/// Scores `(templates, 2)`, as they are and mirrored; each cell's evidence; and each cell's shift
+/// down, shift across and differing bits.
 #[pyfunction]
 pub fn explain<'py>(
     py: Python<'py>,
     probe: Images<'py>,
-    enrolled: Images<'py>,
-) -> PyResult<(f32, bool, Array<'py>, Array<'py>)> {
-    let (probe, enrolled) = (probe.stack(), enrolled.stack());
-    let found = detached(py, || elastic::explain(probe, enrolled))?;
-    let cell = |y, x| found.cells[y * CELL_GRID.1 + x];
-    let similarity = Array2::from_shape_fn(CELL_GRID, |(y, x)| cell(y, x).similarity);
-    let shift = |(y, x, axis): (_, _, usize)| <[i32; 2]>::from(cell(y, x).shift)[axis];
-    let shifts = Array3::from_shape_fn((CELL_GRID.0, CELL_GRID.1, 2), shift);
-    let (similarity, shifts) = (similarity.into_pyarray(py), shifts.into_pyarray(py));
-    Ok((found.score, found.mirrored, similarity.into_any(), shifts.into_any()))
+    templates: Input<'py, u8, Ix2>,
+) -> PyResult<(Array<'py>, Array<'py>, Array<'py>)> {
+    let (probe, templates) = (probe.stack(), as_templates(&templates)?);
+    let found = detached(py, || elastic::explain(probe, templates))?;
+    let (count, (rows, columns)) = (found.len(), CELL_GRID);
+    let cell = |n: usize, side: usize, y, x| found[n][side].cells[y * columns + x as usize];
+    let scores = Array2::from_shape_fn((count, 2), |(n, side)| found[n][side].score);
+    let evidence =
+        Array4::from_shape_fn((count, 2, rows, columns), |(n, s, y, x)| cell(n, s, y, x).evidence);
+    let fits = Array5::from_shape_fn((count, 2, rows, columns, 3), |(n, side, y, x, part)| {
+        let cell = cell(n, side, y, x);
+        [cell.shift.0, cell.shift.1, cell.bits as i32][part]
+    });
+    let (scores, evidence) = (scores.into_pyarray(py), evidence.into_pyarray(py));
+    Ok((scores.into_any(), evidence.into_any(), fits.into_pyarray(py).into_any()))
 }
 
-/// Enrolled templates, each with its owner's number. Threads may share one.
-/// Pickling stores the templates and indexes them again.
+/// Templates in order. It never changes, so threads may share one. Pickling stores the templates.
 #[pyclass(frozen, module = "facecore._native")]
-pub struct Index(RwLock<elastic::Index>);
-
-impl Index {
-    fn read(&self, py: Python<'_>) -> RwLockReadGuard<'_, elastic::Index> {
-        self.0.read_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn write(&self, py: Python<'_>) -> RwLockWriteGuard<'_, elastic::Index> {
-        self.0.write_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub struct Index(elastic::Index);
 
 #[pymethods]
 impl Index {
     #[new]
-    #[pyo3(signature = (templates=None, owners=None))]
-    fn new(
-        templates: Option<Input<'_, u16, Ix3>>,
-        owners: Option<Input<'_, u32, Ix1>>,
-    ) -> PyResult<Self> {
-        let index = Self(RwLock::default());
-        if let Some((templates, owners)) = templates.zip(owners) {
-            index.add(templates, owners)?;
-        }
-        Ok(index)
+    #[pyo3(signature = (templates=None))]
+    fn new(templates: Option<Input<'_, u8, Ix2>>) -> PyResult<Self> {
+        let empty = Self(elastic::Index::default());
+        templates.map_or(Ok(Self(empty.0.clone())), |templates| empty.added(templates))
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Array<'py>, Array<'py>) {
-        let index = self.read(py);
-        let shape = (index.owners().len(), TEMPLATE.0, TEMPLATE.1);
-        let samples = index.templates().as_flattened().as_flattened();
-        let templates = ArrayView3::from_shape(shape, samples).expect("templates have this shape");
-        (templates.to_pyarray(py).into_any(), index.owners().to_pyarray(py).into_any())
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>,)> {
+        Ok((as_rows(py, self.0.len(), |position| *self.0.template(position))?,))
     }
 
-    fn __len__(&self, py: Python<'_>) -> usize {
-        self.read(py).owners().len()
+    fn __len__(&self) -> usize {
+        self.0.len()
     }
 
-    fn add(&self, templates: Input<'_, u16, Ix3>, owners: Input<'_, u32, Ix1>) -> PyResult<()> {
-        let (py, templates) = (templates.0.py(), templates.0.as_array());
-        if templates.shape()[1..] != [TEMPLATE.0, TEMPLATE.1] {
-            return Err(PyValueError::new_err(format!("each template must be {TEMPLATE:?}")));
-        }
-        let templates = templates.as_standard_layout();
-        let templates = bytemuck::cast_slice(templates.as_slice().expect("contiguous"));
-        self.write(py).add(templates, &owners.0.as_array().to_vec()).map_err(raise)
+    fn added(&self, templates: Input<'_, u8, Ix2>) -> PyResult<Self> {
+        Ok(Self(self.0.with(as_templates(&templates)?)))
     }
 
-    fn remove(&self, py: Python<'_>, owner: u32) {
-        self.write(py).remove(owner);
+    fn take(&self, positions: Input<'_, u32, Ix1>) -> PyResult<Self> {
+        self.0.take(positions.0.as_slice()?).map(Self).map_err(raise)
     }
 
-    /// Scores `(images, owner numbers)`.
+    /// Scores `(images, columns)`, where `owners` gives each template's column.
     fn scores<'py>(
         &self,
-        py: Python<'py>,
         images: Images<'py>,
+        owners: Input<'py, u32, Ix1>,
+        columns: Count,
         search: &str,
         top: Count,
+        wanted: Vec<u32>,
     ) -> PyResult<Array<'py>> {
         let strategy = match search {
             "quick" => Strategy::Quick { top: top.0 },
             "cascade" => Strategy::Cascade { top: top.0 },
             _ => Strategy::Exhaustive,
         };
-        let index = &*self.read(py);
-        images.extract(py, |shape| Search::new(index, shape, strategy))
+        let (py, owners) = (owners.0.py(), owners.0.as_slice()?);
+        images.extract(py, |shape| {
+            Ok(Search::new(&self.0, owners, columns.0, shape, strategy)?.wanting(&wanted))
+        })
     }
 }

@@ -1,11 +1,11 @@
 //! Feature extractors, and the distance between gradientfaces.
 
-use facecore_kernels::features::angles;
 use facecore_kernels::features::gradient::Gradientface;
 use facecore_kernels::features::magnitudes::{BlockStatistics, Magnitudes};
 use facecore_kernels::features::patterns::{LogGaborBank, Olgbp};
+use facecore_kernels::features::{angles, euclidean};
 use facecore_kernels::image::resize::Resize;
-use numpy::{IntoPyArray, Ix2};
+use numpy::{IntoPyArray, Ix1, Ix2};
 use pyo3::prelude::*;
 
 use crate::convert::{Array, Count, Images, Input, detached, empty, finish, raise};
@@ -125,4 +125,13 @@ pub fn nearest_angles<'py>(
     let views = (indices.as_array_mut(), distances.as_array_mut());
     detached(py, || angles::nearest(a, b, views.0, views.1))?;
     Ok((finish(indices), finish(distances)))
+}
+
+#[pyfunction]
+pub fn distances<'py>(
+    rows: Input<'py, f32, Ix2>,
+    probe: Input<'py, f32, Ix1>,
+) -> PyResult<Array<'py>> {
+    let (py, rows, probe) = (rows.0.py(), rows.0.as_array(), probe.0.as_slice()?);
+    Ok(detached(py, || euclidean::distances(rows, probe))?.into_pyarray(py).into_any())
 }

@@ -45,10 +45,10 @@ mod _native {
 
     #[pymodule_export]
     use super::{
-        elastic::{Index, explain, templates},
+        elastic::{Index, explain, templates, templates_from_codes},
         features::{
-            angle_distance, bspline_gradientface, circular_gabor, csgt, filter_spectra, gabor,
-            gaussian_gradientface, nearest_angles, olgbp, resize,
+            angle_distance, bspline_gradientface, circular_gabor, csgt, distances, filter_spectra,
+            gabor, gaussian_gradientface, nearest_angles, olgbp, resize,
         },
         get_num_threads, get_simd_level, set_num_threads, set_simd_level, simd_levels,
         sparse::{Dictionary, ksvd_step},
@@ -59,6 +59,9 @@ mod _native {
     const __version__: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const MAX_ATOMS: usize = facecore_kernels::sparse::MAX_ATOMS;
+
+    #[pymodule_export]
+    const TEMPLATE_BYTES: usize = elastic::TEMPLATE_BYTES;
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,212 +1,262 @@
-//! Finding each cell's best shift, and scoring the result.
+//! Finding each cell's best shift.
+//!
+//! ```text
+//! for each cell of the template:
+//!     for each shift within reach:
+//!         cost = bits that differ from the probe's there + a little for the shift's length
+//!     keep the cheapest shift
+//! each cell's strain = how far its shift is from its neighbours'
+//! ```
+//!
+//! Three tricks make that fast:
+//! - A byte lane is a shift, so 64 neighbouring bytes of the probe try 32 sideways shifts on
+//!   two rows at once.
+//! - The probe is split into nibbles beforehand. A template's nibble then picks a table of its
+//!   distances to all sixteen, and one byte shuffle counts four bits in every lane.
+//! - Costs stop at 255 of a cell's 512 bits. That is chance, so they fit a byte and lose nothing.
 
 use std::sync::LazyLock;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
-use super::template::{CROP, Codes, Encoder, TEMPLATE, Template, mirror};
-use crate::Result;
-use crate::image::extract::Extractor;
-use crate::image::{Plane, Shape, Stack};
-use crate::runtime::error::ensure;
-use crate::runtime::simd::{Aligned, LANES, level};
+use super::template::{CELL, CELL_GRID, CELLS, CROP, Cells, TEMPLATE, Template, mirror};
+use crate::runtime::simd::{Aligned, level};
 
-/// Rows and columns of cells. Each is 16 pixels tall and 8 wide: heads turn more than they nod.
-pub const CELL_GRID: Shape = (6, 10);
-const CELLS: usize = CELL_GRID.0 * CELL_GRID.1;
-/// Template samples in a cell.
-const CELL: Shape = (TEMPLATE.0 / CELL_GRID.0, TEMPLATE.1 / CELL_GRID.1);
-const CELL_BITS: f32 = (16 * CELL.0 * CELL.1) as f32;
+pub(super) const CELL_BITS: usize = 16 * CELL.0 * CELL.1;
 
-/// The largest shift, up or down and sideways.
+// These three were tuned on every second person of Yale B, ORL, Yale and IMM.
+/// The largest shift in pixels, up or down and sideways.
 const REACH: (i32, i32) = (10, 15);
 /// What a pixel of shift costs, as a share of the cell's bits.
 const SHIFT_COST: f32 = 0.001;
-/// What a pixel of disagreement with the neighbours' shifts costs, up to `MAX_STRAIN` pixels.
-const STRAIN_COST: f32 = 0.02;
+/// Neighbours further apart than this many pixels are simply unrelated.
 const MAX_STRAIN: f32 = 3.0;
-/// How much more good cells count than bad ones, so that a hidden cell costs little.
-const SHARPNESS: f32 = 8.0;
 
-/// Templates hold every second pixel, so shifts fall in four phases, by the parity of each
-/// coordinate. A phase has this many vertical shifts, and one horizontal shift per lane.
+/// Shifts tried by one run of bytes: lane `2n + r` is `n` pixels right and `r` down.
+const RUN: usize = 64;
+/// Runs are tried on this many pairs of rows.
 const STEPS: usize = REACH.0 as usize + 1;
-const PHASE: Shape = (TEMPLATE.0 + STEPS - 1, 64);
+const MARGIN: usize = RUN / 4;
+const ROWS: usize = TEMPLATE.0 + STEPS - 1;
+const PITCH: usize = 2 * (CROP.1 + 2 * MARGIN);
+/// One nibble of every pixel, with pairs of rows interleaved.
+type Nibbles = [[u8; PITCH]; ROWS];
+type Costs = [[u8; RUN]; STEPS];
 
-/// A cost, in sixteenths of a bit, above the number of its shift; so one minimum finds both.
-type Key = u32;
-const SHIFT_BITS: u32 = 10;
-const FRACTION_BITS: u32 = 4;
+/// `DISTANCES[a][b]` is the number of bits in which two nibbles differ.
+pub(super) static DISTANCES: [[u8; 16]; 16] = {
+    let (mut table, mut at) = ([[0; 16]; 16], 0);
+    while at < 256 {
+        table[at / 16][at % 16] = ((at / 16) ^ (at % 16)).count_ones() as u8;
+        at += 1;
+    }
+    table
+};
 
-/// Each shift's key when no bit differs, by phase, vertical step and lane.
-static SHIFT_KEYS: LazyLock<[[[Key; LANES]; STEPS]; 4]> = LazyLock::new(|| {
-    let key = |number: usize| match shift(number as Key) {
-        (dy, dx) if dy.abs() > REACH.0 || dx.abs() > REACH.1 => Key::MAX / 2,
-        (dy, dx) => {
-            let bits = SHIFT_COST * CELL_BITS * ((dy * dy + dx * dx) as f32).sqrt();
-            ((bits * (1 << FRACTION_BITS) as f32).round() as Key) << SHIFT_BITS | number as Key
-        }
-    };
-    let number = |phase, step, lane| (2 * step + phase / 2) * 2 * LANES + 2 * lane + phase % 2;
-    use std::array::from_fn;
-    from_fn(|phase| from_fn(|step| from_fn(|lane| key(number(phase, step, lane)))))
-});
-
-fn shift(key: Key) -> (i32, i32) {
-    let (number, across) = ((key % (1 << SHIFT_BITS)) as i32, 2 * LANES as i32);
-    (number / across - REACH.0, number % across - across / 2)
+/// How much of a template is compared.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    /// A quarter of the bits, at every shift: enough to tell which templates deserve the rest.
+    Sample,
+    Exact,
 }
 
-/// A probe's codes, split by phase and extended by their edges. Each word holds a sample and
-/// the next, as a pair of template samples does.
-pub(super) struct Probe(Aligned<u32>);
+impl Effort {
+    /// How many of a cell's bits each one compared stands for.
+    fn weight(self) -> usize {
+        if self == Self::Exact { 1 } else { 4 }
+    }
+
+    /// What each shift costs before any bit differs.
+    fn shift_costs(self) -> &'static Costs {
+        static COSTS: LazyLock<[Costs; 2]> = LazyLock::new(|| {
+            [Effort::Sample, Effort::Exact].map(|effort| {
+                let per_pixel = SHIFT_COST * (CELL_BITS / effort.weight()) as f32;
+                let cost = |(dy, dx): (i32, i32)| match dy > REACH.0 || dx.abs() > REACH.1 {
+                    true => u8::MAX,
+                    false => (per_pixel * ((dy * dy + dx * dx) as f32).sqrt()).round() as u8,
+                };
+                std::array::from_fn(|step| std::array::from_fn(|lane| cost(shift(step, lane))))
+            })
+        });
+        &COSTS[self as usize]
+    }
+}
+
+fn shift(step: usize, lane: usize) -> (i32, i32) {
+    ((2 * step + lane % 2) as i32 - REACH.0, (lane / 2) as i32 - MARGIN as i32)
+}
+
+/// A probe's codes, extended by their edges and split into nibbles.
+pub(super) struct Probe(Aligned<u8>);
 
 impl Probe {
-    pub fn new() -> Self {
-        Self(Aligned::zeros(4 * PHASE.0 * PHASE.1))
+    /// `row` gives the codes of each row of pixels.
+    pub fn new(row: impl Fn(usize) -> [u16; CROP.1], mirrored: bool) -> Self {
+        let mut probe = Self(Aligned::zeros(4 * size_of::<Nibbles>()));
+        dispatch!(level(), simd => probe.load(simd, row, mirrored));
+        probe
     }
 
     #[simd]
-    pub fn load<S: Simd>(&mut self, _: S, codes: &Codes) {
-        let rows = self.0.as_chunks_mut::<{ PHASE.1 }>().0;
-        for y in 0..2 * PHASE.0 {
-            let source = &codes[y.saturating_sub(REACH.0 as usize).min(CROP.0 - 1)];
-            let mut line = [source[CROP.1 - 1]; 2 * PHASE.1 + 4];
-            line[..LANES].fill(source[0]);
-            line[LANES..][..CROP.1].copy_from_slice(source);
-            for odd in 0..2 {
-                let row = &mut rows[(y % 2 * 2 + odd) * PHASE.0 + y / 2];
-                for (x, word) in row.iter_mut().enumerate() {
-                    *word = line[2 * x + odd] | line[2 * x + odd + 2] << 16;
+    fn load<S: Simd>(&mut self, _: S, row: impl Fn(usize) -> [u16; CROP.1], mirrored: bool) {
+        let planes: &mut [[[u16; PITCH / 2]; ROWS]] = bytemuck::cast_slice_mut(&mut self.0);
+        for pair in 0..ROWS {
+            let mut lines = [[0; PITCH / 2]; 2];
+            for (y, line) in (2 * pair..).zip(&mut lines) {
+                let mut codes = row(y.saturating_sub(REACH.0 as usize).min(CROP.0 - 1));
+                if mirrored {
+                    codes.reverse();
+                    codes.iter_mut().for_each(|code| *code = mirror(*code));
+                }
+                line[..MARGIN].fill(codes[0]);
+                line[MARGIN..][..CROP.1].copy_from_slice(&codes);
+                line[MARGIN + CROP.1..].fill(codes[CROP.1 - 1]);
+            }
+            for (nibble, plane) in planes.iter_mut().enumerate() {
+                for (x, both) in plane[pair].iter_mut().enumerate() {
+                    let (upper, lower) = (lines[0][x] >> (4 * nibble), lines[1][x] >> (4 * nibble));
+                    *both = (upper & 15 | (lower & 15) << 8).to_le();
                 }
             }
         }
     }
+
+    /// One nibble of the pixel at `(y, x)`, which may lie within reach outside the crop.
+    pub fn nibble(&self, nibble: usize, y: isize, x: isize) -> u8 {
+        let (y, x) = ((y + REACH.0 as isize) as usize, (x + MARGIN as isize) as usize);
+        self.0[(nibble * ROWS + y / 2) * PITCH + 2 * x + y % 2]
+    }
+
+    pub fn align(&self, template: &Template, effort: Effort) -> Alignment {
+        dispatch!(level(), simd => match effort {
+            Effort::Sample => self.align_cells::<_, 2>(simd, template, effort),
+            Effort::Exact => self.align_cells::<_, 1>(simd, template, effort),
+        })
+    }
+
+    /// Compares every `STRIDE`-th sample, down and across.
+    #[simd]
+    fn align_cells<S: Simd, const STRIDE: usize>(
+        &self,
+        simd: S,
+        template: &Template,
+        effort: Effort,
+    ) -> Alignment {
+        let planes: &[Nibbles] = bytemuck::cast_slice(&self.0);
+        let (mut found, shift_costs) = (Alignment::default(), effort.shift_costs());
+        for cell in 0..CELLS {
+            let corner = (cell / CELL_GRID.1 * CELL.0, cell % CELL_GRID.1 * CELL.1);
+            let mut costs = *shift_costs;
+            for lane in (0..RUN).step_by(S::u8s::LEN) {
+                add_differing::<S, STRIDE>(simd, planes, template, corner, lane, &mut costs);
+            }
+            let (cost, shift) = cheapest(simd, &costs);
+            found.bits[cell] = usize::from(cost) * effort.weight();
+            found.shifts[cell] = shift;
+        }
+        found
+    }
 }
 
-/// The best shift found so far for each cell of one template.
-#[derive(Clone)]
-pub(super) struct Alignment([Key; CELLS]);
+/// Adds the bits in which one cell differs from the probe, for the shifts from `lane` on.
+#[inline(always)]
+fn add_differing<S: Simd, const STRIDE: usize>(
+    simd: S,
+    planes: &[Nibbles],
+    template: &Template,
+    (top, left): (usize, usize),
+    lane: usize,
+    costs: &mut Costs,
+) {
+    let lanes = S::u8s::LEN;
+    let mut sums = [S::u8s::splat(simd, 0); STEPS];
+    for (sum, costs) in sums.iter_mut().zip(costs.iter()) {
+        *sum = S::u8s::from_slice(simd, &costs[lane..][..lanes]);
+    }
+    for (nibble, plane) in planes.iter().enumerate() {
+        for x in (left..left + CELL.1).step_by(STRIDE) {
+            // Two samples, one below the other, share nearly all the rows that they read.
+            for y in (top..top + CELL.0).step_by(2 * STRIDE) {
+                let table = |y: usize| {
+                    let value = template.samples[y][x][nibble / 2] >> (nibble % 2 * 4) & 15;
+                    distances_from(simd, value)
+                };
+                let (upper, lower) = (table(y), table(y + STRIDE));
+                for (step, row) in plane[y..][..STEPS + STRIDE].iter().enumerate() {
+                    let run = S::u8s::from_slice(simd, &row[4 * x + lane..][..lanes]);
+                    if let Some(sum) = sums.get_mut(step) {
+                        *sum = sum.saturating_add(upper.swizzle_dyn_within_blocks(run));
+                    }
+                    if let Some(sum) = sums.get_mut(step.wrapping_sub(STRIDE)) {
+                        *sum = sum.saturating_add(lower.swizzle_dyn_within_blocks(run));
+                    }
+                }
+            }
+        }
+    }
+    for (sum, costs) in sums.into_iter().zip(costs) {
+        sum.store_slice(&mut costs[lane..][..lanes]);
+    }
+}
 
-/// Each pass tries one phase on each cell. Neighbours take different phases, so that after one
-/// pass, a quarter of the work, some cells in every region have tried the right one.
-pub(super) type Passes = std::ops::Range<usize>;
-pub(super) const FIRST_PASS: Passes = 0..1;
-pub(super) const OTHER_PASSES: Passes = 1..4;
-pub(super) const ALL_PASSES: Passes = 0..4;
+/// A table that turns each lane's nibble into its distance from `nibble`.
+#[inline(always)]
+pub(super) fn distances_from<S: Simd>(simd: S, nibble: u8) -> S::u8s {
+    S::u8s::block_splat(SimdBase::from_slice(simd, &DISTANCES[usize::from(nibble & 15)]))
+}
 
-/// Where one cell went, and how well it fits there.
-#[derive(Clone, Copy, Debug)]
-pub struct Cell {
-    /// Down and right, in pixels of the crop.
-    pub shift: (i32, i32),
-    /// One less twice the cell's cost: 1 for the same bits in the same place.
-    pub similarity: f32,
+/// The least cost and its shift; a cell that fits nowhere stays where it is.
+#[inline(always)]
+fn cheapest<S: Simd>(simd: S, costs: &Costs) -> (u8, (i32, i32)) {
+    let mut least = u8x64::splat(simd, u8::MAX);
+    for &run in costs {
+        least = least.min(u8x64::load_array(simd, run));
+    }
+    let (least, mut first) = (least.reduce_min(), (0, 0));
+    for (step, &run) in costs.iter().enumerate().rev() {
+        let lanes = u8x64::load_array(simd, run).simd_eq(least).to_bitmask();
+        first = std::hint::select_unpredictable(lanes != 0, (step, lanes), first);
+    }
+    (
+        least,
+        if least == u8::MAX { (0, 0) } else { shift(first.0, first.1.trailing_zeros() as usize) },
+    )
+}
+
+/// Each cell's best shift, down and right, and its cost in bits.
+pub(super) struct Alignment {
+    pub shifts: Cells<(i32, i32)>,
+    pub bits: Cells<usize>,
+}
+
+impl Default for Alignment {
+    fn default() -> Self {
+        Self { shifts: [(0, 0); _], bits: [0; _] }
+    }
 }
 
 impl Alignment {
-    pub fn new() -> Self {
-        Self([Key::MAX; CELLS])
-    }
-
-    pub fn search(&mut self, probe: &Probe, template: &Template, mirrored: bool, passes: Passes) {
-        dispatch!(level(), simd => {
-            let flipped = if mirrored { Some(mirror(template)) } else { None };
-            for pass in passes {
-                self.run_pass(simd, probe, flipped.as_ref().unwrap_or(template), pass);
-            }
-        });
-    }
-
-    #[simd]
-    fn run_pass<S: Simd>(&mut self, simd: S, probe: &Probe, template: &Template, pass: usize) {
-        let (rows, lanes) = (probe.0.as_chunks::<{ PHASE.1 }>().0, S::u32s::LEN);
-        for (cell, best) in self.0.iter_mut().enumerate() {
-            let (row, column) = (cell / CELL_GRID.1, cell % CELL_GRID.1);
-            let (top, left) = (row * CELL.0, column * CELL.1);
-            let phase = (row % 2 * 2 + column % 2) ^ pass;
-            let rows = &rows[phase * PHASE.0 + top..][..CELL.0 + STEPS - 1];
-            let (samples, keys) = (&template[top..][..CELL.0], &SHIFT_KEYS[phase]);
-            let mut least = S::u32s::splat(simd, *best);
-            for lane in (0..LANES).step_by(lanes) {
-                // Counted by the byte, which every CPU does fastest; 16 words cannot overflow one.
-                let mut counts = [S::u8s::splat(simd, 0); STEPS];
-                for x in [left, left + 2] {
-                    for (y, samples) in samples.iter().enumerate() {
-                        let pair = u32::from(samples[x]) | u32::from(samples[x + 1]) << 16;
-                        for (step, count) in counts.iter_mut().enumerate() {
-                            let words =
-                                S::u32s::from_slice(simd, &rows[y + step][x + lane..][..lanes]);
-                            *count += (words ^ pair).to_bytes().count_ones();
-                        }
-                    }
-                }
-                for (count, keys) in counts.into_iter().zip(keys) {
-                    let bits = count.pairwise_widening_add().pairwise_widening_add();
-                    let key = S::u32s::from_slice(simd, &keys[lane..][..lanes]);
-                    least = least.min(key + (bits << (SHIFT_BITS + FRACTION_BITS)));
-                }
-            }
-            *best = least.reduce_min();
-        }
-    }
-
-    /// A true match bends smoothly, and a chance one does not: so each cell also pays for how
-    /// far its shift is from its neighbours'.
-    fn cells(&self) -> [Cell; CELLS] {
-        let (shifts, across) = (self.0.map(shift), CELL_GRID.1);
-        let mut strains = [(0.0, 0.0); CELLS];
+    /// How far each cell's shift is from its neighbours', on average. A true match bends
+    /// smoothly, and a chance one does not.
+    pub fn strains(&self) -> Cells<f32> {
+        let (mut sums, across) = ([(0.0, 0.0); CELLS], CELL_GRID.1);
         let mut link = |a: usize, b: usize| {
-            let (dy, dx) = (shifts[a].0 - shifts[b].0, shifts[a].1 - shifts[b].1);
+            let (dy, dx) =
+                (self.shifts[a].0 - self.shifts[b].0, self.shifts[a].1 - self.shifts[b].1);
             let gap = ((dy * dy + dx * dx) as f32).sqrt().min(MAX_STRAIN);
             for cell in [a, b] {
-                strains[cell] = (strains[cell].0 + gap, strains[cell].1 + 1.0);
+                sums[cell] = (sums[cell].0 + gap, sums[cell].1 + 1.0);
             }
         };
         (across..CELLS).for_each(|cell| link(cell, cell - across));
         (0..CELLS).filter(|cell| cell % across > 0).for_each(|cell| link(cell, cell - 1));
-        std::array::from_fn(|cell| {
-            let bits = (self.0[cell] >> SHIFT_BITS) as f32 / (1 << FRACTION_BITS) as f32;
-            let cost = bits / CELL_BITS + STRAIN_COST * strains[cell].0 / strains[cell].1;
-            Cell { shift: shifts[cell], similarity: 1.0 - 2.0 * cost }
-        })
+        sums.map(|(sum, links)| sum / links)
     }
 
-    /// A soft maximum of the cells' similarities.
-    pub fn score(&self) -> f32 {
-        let rate = SHARPNESS / 2.0;
-        let weights = self.cells().map(|cell| (rate * (cell.similarity - 1.0)).exp());
-        1.0 + (weights.iter().sum::<f32>() / CELLS as f32).ln() / rate
+    /// How well each cell fits: 1 for the same bits in the same place, and 0 if half of them differ.
+    pub fn fits(&self) -> Cells<f32> {
+        self.bits.map(|bits| 1.0 - 2.0 * bits as f32 / CELL_BITS as f32)
     }
-}
-
-pub struct Explanation {
-    pub score: f32,
-    /// Whether the mirror image of the enrolled face fitted better.
-    pub mirrored: bool,
-    /// Row after row.
-    pub cells: [Cell; CELLS],
-}
-
-/// How the one image in `enrolled` fits onto the one in `probe`.
-pub fn explain(probe: Stack, enrolled: Stack) -> Result<Explanation> {
-    let prepare = |stack: Stack| {
-        let (count, shape) = stack.dim();
-        ensure!(count == 1, "a match is explained for one pair of images at a time");
-        let encoder = Encoder::new(shape)?;
-        let mut image = Plane::new(shape);
-        stack.load(0, &mut image)?;
-        Ok((encoder, image))
-    };
-    let (encoder, image) = prepare(enrolled)?;
-    let template = encoder.template(&image, &mut encoder.scratch());
-    let ((encoder, image), mut probe) = (prepare(probe)?, Probe::new());
-    dispatch!(level(), simd => probe.load(simd, encoder.codes(&image, &mut encoder.scratch())));
-    let [plain, flipped] = [false, true].map(|mirrored| {
-        let mut alignment = Alignment::new();
-        alignment.search(&probe, &template, mirrored, ALL_PASSES);
-        Explanation { score: alignment.score(), mirrored, cells: alignment.cells() }
-    });
-    Ok(if flipped.score > plain.score { flipped } else { plain })
 }

@@ -1,10 +1,22 @@
-//! The first stage of the cascade: the coarse scale alone, at every fourth pixel and every
-//! third shift, with one face per byte lane so that nothing ever crosses lanes.
+//! The first stage of a search: a rough score for every template.
+//!
+//! ```text
+//! for each cell of 16x16 pixels:
+//!     cost = the fewest differing bits, over every third shift,
+//!            of the long wavelength at every fourth pixel
+//!     gain = how far cost and strain fall short of chance
+//! score = the root mean square of the gains
+//! ```
+//!
+//! A byte lane is a template, so nothing ever crosses lanes. Bits are counted by table, as in
+//! `align`, but here it is the probe's nibble that picks the table.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::template::{CROP, Codes, Template};
+use super::align::{Probe, distances_from};
+use super::template::{CROP, Template};
 use crate::image::Shape;
 
 /// Templates in a block.
@@ -14,6 +26,7 @@ const GRID: Shape = (CROP.0 / 16, CROP.1 / 16);
 const SIDE: usize = 4;
 const CELLS: usize = GRID.0 * GRID.1;
 const CELL_BITS: usize = 8 * SIDE * SIDE;
+/// Pixels between shifts: a third of the long wavelength.
 const STEP: usize = 3;
 const REACH: Shape = (2 * STEP, 4 * STEP);
 const SIDEWAYS: usize = 2 * REACH.1 / STEP + 1;
@@ -24,44 +37,36 @@ const CHANCE: u8 = 64;
 /// ...up to this, so that all the cells' earnings fit 16 bits.
 const MAX_GAIN: u8 = 46;
 
-/// Each cell's samples, each for `FACES` templates.
-pub(super) type Block = [[[u8; FACES]; SIDE * SIDE]; CELLS];
+type Samples = [[u8; FACES]; SIDE * SIDE];
 
-#[inline(always)]
-fn coarse_bits(code: u32) -> u8 {
-    (code >> 4 & 0x0f | code >> 8 & 0xf0) as u8
-}
+/// Each cell's samples, each for `FACES` templates: the long wavelength's two nibbles in a byte.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct Block([Samples; CELLS]);
 
-pub(super) fn store(block: &mut Block, lane: usize, template: &Template) {
-    for (cell, samples) in block.iter_mut().enumerate() {
-        for (index, sample) in samples.iter_mut().enumerate() {
-            let y = cell / GRID.1 * SIDE + index / SIDE;
-            let x = cell % GRID.1 * SIDE + index % SIDE;
-            sample[lane] = coarse_bits(template[2 * y][2 * x].into());
-        }
-    }
-}
-
-/// A probe's coarse bits, extended by their edges. Each is repeated through a word, since words
-/// broadcast straight from memory and bytes do not.
-pub(super) struct CoarseProbe(Vec<[u32; CROP.1 + 2 * REACH.1]>);
-
-impl CoarseProbe {
-    pub fn new() -> Self {
-        Self(vec![[0; _]; CROP.0 + 2 * REACH.0])
-    }
-
-    #[simd]
-    pub fn load<S: Simd>(&mut self, _: S, codes: &Codes) {
-        for (y, row) in self.0.iter_mut().enumerate() {
-            let source = &codes[y.saturating_sub(REACH.0).min(CROP.0 - 1)];
-            row[..REACH.1].fill(source[0]);
-            row[REACH.1..][..CROP.1].copy_from_slice(source);
-            row[REACH.1 + CROP.1..].fill(source[CROP.1 - 1]);
-            for word in row {
-                *word = u32::from(coarse_bits(*word)) * 0x0101_0101;
+impl Block {
+    pub fn store(&mut self, lane: usize, template: &Template) {
+        for (cell, samples) in self.0.iter_mut().enumerate() {
+            for (index, sample) in samples.iter_mut().enumerate() {
+                let y = cell / GRID.1 * SIDE + index / SIDE;
+                let x = cell % GRID.1 * SIDE + index % SIDE;
+                let [re, im] = template.samples[2 * y][2 * x];
+                sample[lane] = re >> 4 | im & 0xf0;
             }
         }
+    }
+}
+
+/// A probe's two nibbles of the long wavelength, extended by their edges.
+pub(super) struct CoarseProbe(Vec<[[u8; 2]; CROP.1 + 2 * REACH.1]>);
+
+impl CoarseProbe {
+    pub fn new(probe: &Probe) -> Self {
+        let pixel = |y: usize, x: usize| {
+            let (y, x) = (y as isize - REACH.0 as isize, x as isize - REACH.1 as isize);
+            [probe.nibble(1, y, x), probe.nibble(3, y, x)]
+        };
+        Self((0..CROP.0 + 2 * REACH.0).map(|y| std::array::from_fn(|x| pixel(y, x))).collect())
     }
 
     /// Scores the first `out.len()` templates of a block, on about the scale of exact scores.
@@ -71,7 +76,7 @@ impl CoarseProbe {
         for (part, out) in out.chunks_mut(S::u8s::LEN).enumerate() {
             let mut fits = [Fit::<S> { cost: zero, down: zero, across: zero }; CELLS];
             for (cell, fit) in fits.iter_mut().enumerate() {
-                *fit = self.best_fit(simd, cell, &block[cell], part * S::u8s::LEN);
+                *fit = self.best_fit(simd, cell, &block.0[cell], part * S::u8s::LEN);
             }
             let mut sums = [S::u16s::splat(simd, 0); 2];
             for (cell, fit) in fits.iter().enumerate() {
@@ -94,26 +99,21 @@ impl CoarseProbe {
     }
 
     #[inline(always)]
-    fn best_fit<S: Simd>(
-        &self,
-        simd: S,
-        cell: usize,
-        samples: &[[u8; FACES]; SIDE * SIDE],
-        lane: usize,
-    ) -> Fit<S> {
+    fn best_fit<S: Simd>(&self, simd: S, cell: usize, samples: &Samples, lane: usize) -> Fit<S> {
         let (top, left) = (cell / GRID.1 * 16, cell % GRID.1 * 16);
         let zero = S::u8s::splat(simd, 0);
         let mut best = Fit::<S> { cost: !zero, down: zero, across: zero };
         for down in 0..=2 * REACH.0 / STEP {
             let mut costs = [zero; SIDEWAYS];
-            for (y, samples) in samples.chunks_exact(SIDE).enumerate() {
-                let row = &self.0[top + STEP * down + 4 * y][left..][..2 * REACH.1 + 13];
-                for (x, sample) in samples.iter().enumerate() {
-                    let sample = S::u8s::from_slice(simd, &sample[lane..][..S::u8s::LEN]);
-                    for (across, cost) in costs.iter_mut().enumerate() {
-                        let bits = S::u32s::splat(simd, row[STEP * across + 4 * x]).to_bytes();
-                        *cost += (sample ^ bits).count_ones();
-                    }
+            for (index, sample) in samples.iter().enumerate() {
+                let (y, x) = (top + STEP * down + 4 * (index / SIDE), left + 4 * (index % SIDE));
+                let row = &self.0[y][x..][..=2 * REACH.1];
+                let both = S::u8s::from_slice(simd, &sample[lane..][..S::u8s::LEN]);
+                let (re, im) = (both & 15, both >> 4);
+                for (across, cost) in costs.iter_mut().enumerate() {
+                    let [probe_re, probe_im] = row[STEP * across];
+                    *cost += distances_from(simd, probe_re).swizzle_dyn_within_blocks(re);
+                    *cost += distances_from(simd, probe_im).swizzle_dyn_within_blocks(im);
                 }
             }
             let before = best.cost;

@@ -1,82 +1,84 @@
 //! The enrolled templates.
+//!
+//! An index never changes. Adding or dropping templates gives a new one that shares all its
+//! untouched blocks with the old, so searches take no lock, and neither a fork nor a signal
+//! handler can find one held.
 
-use super::coarse::{self, Block, FACES};
-use super::template::{Template, mirror};
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
+
+use super::coarse::{self, FACES};
+use super::template::Template;
 use crate::Result;
 use crate::runtime::error::ensure;
-use crate::runtime::simd::Aligned;
 
-/// Scores have a column for every owner number, so the numbers must stay modest.
-const MAX_OWNERS: u32 = 1 << 24;
-
-/// Templates, each with the number of the person who owns it.
-///
-/// Template `n` is searched as two *entries*: `2n` as it is, and `2n + 1` mirrored.
-pub struct Index {
+#[derive(Clone)]
+pub(super) struct Block {
+    pub coarse: coarse::Block,
     templates: Vec<Template>,
-    owners: Vec<u32>,
-    columns: usize,
-    coarse: Aligned<u8>,
 }
 
-impl Default for Index {
-    fn default() -> Self {
-        Self { templates: Vec::new(), owners: Vec::new(), columns: 0, coarse: Aligned::zeros(0) }
-    }
+/// Templates in order.
+///
+/// ```
+/// use facecore_kernels::elastic::{Index, Template};
+///
+/// let three = Index::default().with(&[Template::from_samples(&[[0; 40]; 48]); 3]);
+/// assert_eq!((three.take(&[2, 0])?.len(), three.len()), (2, 3));
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Index {
+    pub(super) blocks: Vec<Arc<Block>>,
+    len: usize,
 }
 
 impl Index {
-    pub fn templates(&self) -> &[Template] {
-        &self.templates
+    pub fn len(&self) -> usize {
+        self.len
     }
 
-    pub fn owners(&self) -> &[u32] {
-        &self.owners
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
-    /// One more than the highest owner number ever added.
-    pub fn columns(&self) -> usize {
-        self.columns
+    pub fn template(&self, position: usize) -> &Template {
+        &self.blocks[position / FACES].templates[position % FACES]
     }
 
-    pub(super) fn blocks(&self) -> &[Block] {
-        bytemuck::cast_slice(&self.coarse)
+    /// This index with `templates` at its end.
+    pub fn with(&self, templates: &[Template]) -> Self {
+        let mut index = self.clone();
+        for template in templates {
+            index.set(index.len, template);
+            index.len += 1;
+        }
+        index
     }
 
-    pub fn add(&mut self, templates: &[Template], owners: &[u32]) -> Result<()> {
-        ensure!(templates.len() == owners.len(), "each template needs one owner");
-        let highest = owners.iter().max().copied();
-        ensure!(highest < Some(MAX_OWNERS), "an index holds at most {MAX_OWNERS} people");
-        let first = self.templates.len();
-        self.templates.extend(templates);
-        self.owners.extend(owners);
-        self.columns = self.columns.max(highest.map_or(0, |owner| owner as usize + 1));
-        self.fit_blocks();
-        (first..self.templates.len()).for_each(|index| self.store_coarse(index));
-        Ok(())
-    }
-
-    /// Drops an owner's templates by moving the last ones into their places.
-    pub fn remove(&mut self, owner: u32) {
-        for index in (0..self.owners.len()).rev() {
-            if self.owners[index] == owner {
-                self.owners.swap_remove(index);
-                self.templates.swap_remove(index);
-                if index < self.owners.len() {
-                    self.store_coarse(index);
-                }
+    /// The templates at `positions`. Only those that change their place are copied.
+    pub fn take(&self, positions: &[u32]) -> Result<Self> {
+        let is_inside = |&position: &u32| (position as usize) < self.len;
+        ensure!(positions.iter().all(is_inside), "a position is past the end of the index");
+        let mut index = self.clone();
+        for (to, &from) in positions.iter().enumerate() {
+            if to != from as usize {
+                index.set(to, self.template(from as usize));
             }
         }
-        self.fit_blocks();
+        index.len = positions.len();
+        index.blocks.truncate(index.len.div_ceil(FACES));
+        Ok(index)
     }
 
-    fn fit_blocks(&mut self) {
-        self.coarse.resize((2 * self.owners.len()).div_ceil(FACES) * size_of::<Block>());
-    }
-
-    fn store_coarse(&mut self, index: usize) {
-        let block = &mut bytemuck::cast_slice_mut(&mut self.coarse)[2 * index / FACES];
-        coarse::store(block, 2 * index % FACES, &self.templates[index]);
-        coarse::store(block, 2 * index % FACES + 1, &mirror(&self.templates[index]));
+    fn set(&mut self, position: usize, template: &Template) {
+        if position / FACES == self.blocks.len() {
+            let templates = vec![Template::zeroed(); FACES];
+            self.blocks.push(Arc::new(Block { coarse: Zeroable::zeroed(), templates }));
+        }
+        let block = Arc::make_mut(&mut self.blocks[position / FACES]);
+        block.templates[position % FACES] = *template;
+        block.coarse.store(position % FACES, template);
     }
 }

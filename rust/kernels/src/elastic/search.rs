@@ -1,11 +1,24 @@
-//! Scoring probes against an index, exhaustively or by a coarse-to-fine cascade.
+//! Scoring probes against an index, exhaustively or from coarse to fine.
+//!
+//! ```text
+//! give every entry a coarse score          (an entry is a template and a side of the probe)
+//! repeat, with longer shortlists each time:
+//!     compare a sample of the bits of the best entries
+//!     compare all the bits of the best of those
+//! until there is a clear winner, or the strategy allows no more
+//! ```
+//!
+//! Entries only ever move on to a later stage, so a longer shortlist repeats no work.
+
+use std::collections::HashSet;
 
 use fearless_simd::dispatch;
 
-use super::align::{ALL_PASSES, Alignment, FIRST_PASS, OTHER_PASSES, Passes, Probe};
+use super::align::Effort;
 use super::coarse::{CoarseProbe, FACES};
+use super::encode::{Buffers, Encoder};
 use super::index::Index;
-use super::template::{Buffers, Encoder};
+use super::score::Side;
 use crate::Result;
 use crate::image::extract::Extractor;
 use crate::image::{Plane, Shape};
@@ -13,30 +26,39 @@ use crate::runtime::error::ensure;
 use crate::runtime::parallel;
 use crate::runtime::simd::level;
 
-/// Rough costs of one entry: in the coarse stage, and for one pass of the alignment.
-const COARSE_NANOS: usize = 120;
-const PASS_NANOS: usize = 2_500;
+/// Rough costs of one entry at each stage, in nanoseconds, as criterion measures them.
+const COARSE_NANOS: usize = 300;
+const SAMPLE_NANOS: usize = 8_000;
+const EXACT_NANOS: usize = 30_000;
+/// Scores have a column for every owner number, so the numbers must stay modest.
+const MAX_OWNERS: usize = 1 << 24;
+
+// The rest were chosen for the least work that loses under 0.2 points to exhaustive search, with
+// ORL and Yale B among LFW's people; benches/test_recognition.py measures that loss.
+/// The first shortlist has this many entries, plus the square root of their number: the right
+/// one sinks further among more rivals, but far less than in proportion.
+const SHORTLIST: usize = 8;
 /// Entries that reach the last stage, besides the best of each of the top people.
 const FINALISTS: usize = 3;
-/// How many times the usual shortlists are tried, in turn, until there is a clear winner.
-const QUICK: &[usize] = &[1, 4];
-const THOROUGH: &[usize] = &[1, 6, ALL];
-/// Every entry goes through the first pass: the coarse stage cannot see the faintest matches.
-const ALL: usize = usize::MAX;
-/// A winner with this score is clear. A lower one must lead the person in place `CROWD`.
-const CLEAR_SCORE: f32 = 0.3;
+/// How many times the first shortlists are tried, in turn, until there is a clear winner.
+const QUICK: &[usize] = &[1];
+const THOROUGH: &[usize] = &[1, 4, 12];
+/// A winner with this score is clear. A lower one must lead the person in place `CROWD`, by this
+/// share of what it falls short.
+const CLEAR_SCORE: f32 = 0.25;
 const LEAD_PER_SHORTFALL: f32 = 0.25;
 const CROWD: usize = 3;
 
-/// In a cascade the `top` best people get exact scores. The others get the score of the last
-/// stage that they reached, moved to lie just below everybody who went further.
+/// In a cascade the `top` best people are compared exactly, by the entries that came out best at
+/// the stage before. The others get the score of the last stage that they reached, moved to lie
+/// just below everybody who went further.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strategy {
-    /// At most one wider run, so that strangers, who never give a clear winner, stay cheap.
+    /// No wider than finds the matches that are strong enough to accept.
     Quick {
         top: usize,
     },
-    /// Wider and wider runs while the winner is in doubt.
+    /// Wider and wider while the winner is in doubt.
     Cascade {
         top: usize,
     },
@@ -46,216 +68,223 @@ pub enum Strategy {
 #[derive(Clone, Copy)]
 struct Candidate {
     score: f32,
+    /// Twice the template's position, plus one for the mirrored probe.
     entry: u32,
-    /// Which of the alignments in progress is this entry's.
-    alignment: u32,
 }
 
+/// The candidates that have got as far as each stage: coarse, sampled and exact.
+type Stages = [Vec<Candidate>; 3];
+
 /// Gives each probe a score for every owner number, or -∞ where it has no template.
+///
+/// ```
+/// use facecore_kernels::elastic::{Encoder, Index, Search, Strategy, Template};
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let faces = ndarray::Array3::from_shape_fn((2, 96, 80), |(n, y, x)| (x * x * (y + n) % 251) as u8);
+/// let mut bytes = vec![0; 2 * size_of::<Template>()];
+/// Encoder::new((96, 80))?.extract_all(Stack::U8(faces.view()), &mut bytes)?;
+/// let index = Index::default().with(bytemuck::cast_slice(&bytes));
+/// let search = Search::new(&index, &[0, 1], 2, (96, 80), Strategy::Cascade { top: 1 })?;
+/// let mut scores = [0.0; 4];
+/// search.extract_all(Stack::U8(faces.view()), &mut scores)?;
+/// assert!(scores[0] > scores[1] && scores[3] > scores[2]);
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct Search<'a> {
     index: &'a Index,
+    owners: &'a [u32],
+    columns: usize,
+    wanted: &'a [u32],
     encoder: Encoder,
     strategy: Strategy,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(index: &'a Index, shape: Shape, strategy: Strategy) -> Result<Self> {
-        ensure!(index.columns() > 0, "nobody is enrolled");
-        Ok(Self { index, encoder: Encoder::new(shape)?, strategy })
+    /// `owners` has a number below `columns` for each template, and `shape` is the probes'.
+    pub fn new(
+        index: &'a Index,
+        owners: &'a [u32],
+        columns: usize,
+        shape: Shape,
+        strategy: Strategy,
+    ) -> Result<Self> {
+        ensure!(!index.is_empty(), "nobody is enrolled");
+        ensure!(owners.len() == index.len(), "each template needs one owner");
+        ensure!(columns <= MAX_OWNERS, "an index holds at most {MAX_OWNERS} people");
+        let highest = owners.iter().fold(0, |highest, &owner| highest.max(owner));
+        ensure!((highest as usize) < columns, "an owner's number is past the last column");
+        Ok(Self { index, owners, columns, wanted: &[], encoder: Encoder::new(shape)?, strategy })
+    }
+
+    /// Also compares these owners exactly, however they fare in the early stages.
+    pub fn wanting(self, wanted: &'a [u32]) -> Self {
+        Self { wanted, ..self }
     }
 
     fn entries(&self) -> usize {
-        2 * self.index.owners().len()
+        2 * self.index.len()
     }
 
-    fn owner(&self, entry: u32) -> usize {
-        self.index.owners()[entry as usize / 2] as usize
+    fn owner(&self, candidate: &Candidate) -> usize {
+        self.owners[candidate.entry as usize / 2] as usize
     }
 
-    fn align(&self, alignment: &mut Alignment, probe: &Probe, entry: u32, passes: Passes) -> f32 {
-        alignment.search(
-            probe,
-            &self.index.templates()[entry as usize / 2],
-            entry % 2 == 1,
-            passes,
-        );
-        alignment.score()
-    }
-
-    /// Scores every entry, a block at a time.
-    fn scan(
+    fn rescore(
         &self,
-        nanos: usize,
-        score: impl Fn(usize, &mut [f32]) + Sync,
-    ) -> Result<Vec<Candidate>> {
-        let mut scores = vec![0.0; self.entries()];
-        let work = |_: &mut (), (block, out)| {
-            score(block, out);
+        candidates: &mut [Candidate],
+        sides: &[Side; 2],
+        effort: Effort,
+    ) -> Result<()> {
+        let nanos = if effort == Effort::Exact { EXACT_NANOS } else { SAMPLE_NANOS };
+        let work = |_: &mut (), candidate: &mut Candidate| {
+            let entry = candidate.entry as usize;
+            candidate.score = sides[entry % 2].score(self.index.template(entry / 2), effort);
             Ok(())
         };
-        parallel::for_each(scores.chunks_mut(FACES).enumerate(), FACES * nanos, || (), work)?;
-        let candidate = |(score, entry)| Candidate { score, entry, alignment: 0 };
-        Ok(scores.into_iter().zip(0..).map(candidate).collect())
+        // By side, so that one probe at a time is in the first-level cache.
+        candidates.sort_unstable_by_key(|candidate| (candidate.entry % 2, candidate.entry));
+        parallel::for_each(candidates.iter_mut(), nanos / 2, || (), work)
     }
 
-    fn exhaustive(&self, probe: &Probe, out: &mut [f32]) -> Result<()> {
-        let all = self.scan(4 * PASS_NANOS, |block, scores| {
-            for (entry, score) in ((block * FACES) as u32..).zip(scores) {
-                *score = self.align(&mut Alignment::new(), probe, entry, ALL_PASSES);
+    fn all_entries(&self) -> Vec<Candidate> {
+        (0..self.entries() as u32).map(|entry| Candidate { score: 0.0, entry }).collect()
+    }
+
+    fn coarse(&self, sides: &[Side; 2]) -> Result<Vec<Candidate>> {
+        let probes = sides.each_ref().map(|side| CoarseProbe::new(&side.probe));
+        let mut all = self.all_entries();
+        let work = |scores: &mut [f32; FACES], (block, out): (usize, &mut [Candidate])| {
+            let (block, scores) = (&self.index.blocks[block].coarse, &mut scores[..out.len() / 2]);
+            for (side, probe) in probes.iter().enumerate() {
+                dispatch!(level(), simd => probe.score(simd, block, scores));
+                out.chunks_mut(2).zip(&*scores).for_each(|(pair, &score)| pair[side].score = score);
             }
-        })?;
-        self.record(&all, out);
-        Ok(())
+            Ok(())
+        };
+        let blocks = all.chunks_mut(2 * FACES).enumerate();
+        parallel::for_each(blocks, 2 * FACES * COARSE_NANOS, || [0.0; FACES], work)?;
+        Ok(all)
     }
 
-    fn cascade(
-        &self,
-        top: usize,
-        efforts: &[usize],
-        probe: &Probe,
-        rough: &CoarseProbe,
-        out: &mut [f32],
-    ) -> Result<()> {
-        let top = top.min(self.index.columns()).max(CROWD);
-        let all = self.scan(COARSE_NANOS, |block, scores| {
-            dispatch!(level(), simd => rough.score(simd, &self.index.blocks()[block], scores));
-        })?;
-        for &effort in efforts {
-            self.record(&all, out);
-            let finalists = self.refine(all.clone(), effort, top, probe, out)?;
-            if finalists.len() == all.len() || self.has_clear_winner(&finalists, out) {
+    fn cascade(&self, top: usize, widths: &[usize], sides: &[Side; 2]) -> Result<Stages> {
+        let top = top.min(self.columns).max(CROWD);
+        let mut stages = [self.coarse(sides)?, Vec::new(), Vec::new()];
+        let shortlist = SHORTLIST + self.entries().isqrt();
+        for &width in widths {
+            let quotas = [(width * shortlist, 2 * top), (width * FINALISTS, top)];
+            for (from, effort) in [Effort::Sample, Effort::Exact].into_iter().enumerate() {
+                let mut chosen = self.promote(&mut stages, from, quotas[from]);
+                self.rescore(&mut chosen, sides, effort)?;
+                stages[from + 1].append(&mut chosen);
+            }
+            if self.has_clear_winner(&stages[2]) {
                 break;
             }
         }
-        Ok(())
+        Ok(stages)
     }
 
-    /// Takes the most promising entries through one pass, and the best of those through
-    /// the rest. Returns these finalists.
-    fn refine(
+    /// Takes the best candidates out of a stage, until the later ones have `count` entries and
+    /// `people` people between them, and the best of each wanted owner.
+    fn promote(
         &self,
-        mut candidates: Vec<Candidate>,
-        effort: usize,
-        top: usize,
-        probe: &Probe,
-        out: &mut [f32],
-    ) -> Result<Vec<Candidate>> {
-        // The right entry sinks further among more rivals, but far less than in proportion.
-        let usual = 8 + self.entries().isqrt();
-        self.shortlist(
-            &mut candidates,
-            if effort == ALL { self.entries() } else { effort * usual },
-            2 * top,
-        );
-        let mut alignments = vec![Alignment::new(); candidates.len()];
-        candidates.iter_mut().zip(0..).for_each(|(candidate, slot)| candidate.alignment = slot);
-        for passes in [FIRST_PASS, OTHER_PASSES] {
-            if passes == OTHER_PASSES {
-                self.shortlist(
-                    &mut candidates,
-                    if effort == ALL { 4 * usual } else { effort * FINALISTS },
-                    top,
-                );
-            }
-            for candidate in &mut candidates {
-                parallel::checkpoint()?;
-                let alignment = &mut alignments[candidate.alignment as usize];
-                candidate.score = self.align(alignment, probe, candidate.entry, passes.clone());
-            }
-            self.record(&candidates, out);
+        stages: &mut Stages,
+        from: usize,
+        (count, people): (usize, usize),
+    ) -> Vec<Candidate> {
+        let (stage, later) = stages[from..].split_first_mut().expect("there are three stages");
+        let later = later.iter().flatten();
+        let worst_first =
+            |a: &Candidate, b: &Candidate| a.score.total_cmp(&b.score).then(b.entry.cmp(&a.entry));
+        let left = stage.len().saturating_sub(count.saturating_sub(later.clone().count()));
+        if left < stage.len() {
+            stage.select_nth_unstable_by(left, worst_first);
         }
-        Ok(candidates)
+        let mut chosen = stage.split_off(left);
+        let mut seen: HashSet<_> = later.chain(&chosen).map(|it| self.owner(it)).collect();
+        if seen.len() < people {
+            stage.sort_unstable_by(worst_first);
+            for at in (0..stage.len()).rev() {
+                if seen.len() < people && seen.insert(self.owner(&stage[at])) {
+                    chosen.push(stage.swap_remove(at));
+                }
+            }
+        }
+        if from == 0 {
+            let is_wanted = |it: &mut Candidate| self.wanted.contains(&(self.owner(it) as u32));
+            chosen.extend(stage.extract_if(.., is_wanted));
+        }
+        for owner in self.wanted.iter().map(|&owner| owner as usize).filter(|it| !seen.contains(it))
+        {
+            let theirs = (0..stage.len()).filter(|&at| self.owner(&stage[at]) == owner);
+            let best = theirs.max_by(|&a, &b| worst_first(&stage[a], &stage[b]));
+            chosen.extend(best.map(|at| stage.swap_remove(at)));
+        }
+        chosen
     }
 
     /// When the early stages lose the right entry, the finalists are all chance matches, with
     /// low scores that lie close together.
-    fn has_clear_winner(&self, finalists: &[Candidate], scores: &[f32]) -> bool {
-        let mut people: Vec<_> = finalists.iter().map(|it| scores[self.owner(it.entry)]).collect();
-        people.sort_by(|a, b| b.total_cmp(a));
-        people.dedup();
-        let crowd = people[people.len().min(CROWD) - 1];
-        people[0] - crowd >= (CLEAR_SCORE - people[0]) * LEAD_PER_SHORTFALL
+    fn has_clear_winner(&self, finalists: &[Candidate]) -> bool {
+        let (mut people, mut seen) = (finalists.to_vec(), HashSet::new());
+        people.sort_by(|a, b| b.score.total_cmp(&a.score));
+        people.retain(|it| seen.insert(self.owner(it)));
+        let (best, crowd) = (people[0].score, people[people.len().min(CROWD) - 1].score);
+        best - crowd >= (CLEAR_SCORE - best) * LEAD_PER_SHORTFALL
     }
 
-    /// Keeps the best `count` entries, and the best entry of each of the best `people`.
-    fn shortlist(&self, candidates: &mut Vec<Candidate>, count: usize, people: usize) {
-        if candidates.len() <= count {
-            return;
-        }
-        let best_first =
-            |a: &Candidate, b: &Candidate| b.score.total_cmp(&a.score).then(a.entry.cmp(&b.entry));
-        candidates.select_nth_unstable_by(count, best_first);
-        let mut seen: std::collections::HashSet<_> =
-            candidates[..count].iter().map(|kept| self.owner(kept.entry)).collect();
-        let mut kept = count;
-        if seen.len() < people {
-            candidates[count..].sort_unstable_by(best_first);
-            for next in count..candidates.len() {
-                if seen.len() < people && seen.insert(self.owner(candidates[next].entry)) {
-                    candidates.swap(kept, next);
-                    kept += 1;
-                }
+    /// Gives each owner the best score of the last stage that they reached.
+    fn record(&self, stages: &Stages, out: &mut [f32]) {
+        out.fill(f32::NEG_INFINITY);
+        let mut lowest = None;
+        for stage in stages.iter().rev() {
+            let is_new = |it: &&Candidate| out[self.owner(it)] == f32::NEG_INFINITY;
+            let new: Vec<_> = stage.iter().filter(is_new).collect();
+            let best = new.iter().fold(f32::NEG_INFINITY, |best, it| best.max(it.score));
+            let drop = lowest.map_or(0.0, |lowest: f32| best - lowest + 1e-4);
+            for candidate in &new {
+                let score = &mut out[self.owner(candidate)];
+                *score = score.max(candidate.score - drop);
             }
-        }
-        candidates.truncate(kept);
-    }
-
-    /// Gives the candidates' owners their best new score, and moves everybody else below them.
-    fn record(&self, candidates: &[Candidate], out: &mut [f32]) {
-        let owners = || candidates.iter().map(|candidate| self.owner(candidate.entry));
-        owners().for_each(|owner| out[owner] = f32::NEG_INFINITY);
-        let best_left = out.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-        let raise = |out: &mut [f32]| {
-            owners()
-                .zip(candidates)
-                .for_each(|(owner, new)| out[owner] = out[owner].max(new.score));
-        };
-        raise(out);
-        if best_left.is_finite() {
-            let worst_kept = owners().map(|owner| out[owner]).fold(f32::INFINITY, f32::min);
-            out.iter_mut().for_each(|score| *score += worst_kept - best_left - 1e-4);
-            owners().for_each(|owner| out[owner] = f32::NEG_INFINITY);
-            raise(out);
+            lowest = new.iter().map(|it| out[self.owner(it)]).chain(lowest).reduce(f32::min);
         }
     }
 }
 
-pub struct Scratch(Buffers, Probe, CoarseProbe);
-
 impl Extractor for Search<'_> {
     type Item = f32;
-    type Scratch = Scratch;
+    type Scratch = Buffers;
 
     fn input_shape(&self) -> Shape {
         self.encoder.input_shape()
     }
 
     fn output_shape(&self) -> Vec<usize> {
-        vec![self.index.columns()]
+        vec![self.columns]
     }
 
-    fn scratch(&self) -> Scratch {
-        Scratch(self.encoder.scratch(), Probe::new(), CoarseProbe::new())
+    fn scratch(&self) -> Buffers {
+        self.encoder.scratch()
     }
 
     fn nanos(&self) -> usize {
-        let each =
-            if self.strategy == Strategy::Exhaustive { 4 * PASS_NANOS } else { COARSE_NANOS };
+        let each = if self.strategy == Strategy::Exhaustive { EXACT_NANOS } else { COARSE_NANOS };
         2 * self.encoder.nanos() + self.entries() * each
     }
 
-    fn extract(&self, image: &mut Plane, scratch: &mut Scratch, out: &mut [f32]) -> Result<()> {
-        let Scratch(buffers, probe, rough) = scratch;
-        let codes = self.encoder.codes(image, buffers);
-        dispatch!(level(), simd => {
-            probe.load(simd, codes);
-            rough.load(simd, codes);
-        });
-        out.fill(f32::NEG_INFINITY);
-        match self.strategy {
-            Strategy::Quick { top } => self.cascade(top, QUICK, probe, rough, out),
-            Strategy::Cascade { top } => self.cascade(top, THOROUGH, probe, rough, out),
-            Strategy::Exhaustive => self.exhaustive(probe, out),
-        }
+    fn extract(&self, image: &mut Plane, buffers: &mut Buffers, out: &mut [f32]) -> Result<()> {
+        let sides = Side::both(&self.encoder, image, buffers);
+        let stages = match self.strategy {
+            Strategy::Quick { top } => self.cascade(top, QUICK, &sides)?,
+            Strategy::Cascade { top } => self.cascade(top, THOROUGH, &sides)?,
+            Strategy::Exhaustive => {
+                let mut all = self.all_entries();
+                self.rescore(&mut all, &sides, Effort::Exact)?;
+                [Vec::new(), Vec::new(), all]
+            }
+        };
+        self.record(&stages, out);
+        Ok(())
     }
 }

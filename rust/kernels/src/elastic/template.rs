@@ -1,186 +1,104 @@
-//! From a face crop to sixteen sign bits a pixel.
+//! What is kept of an enrolled face.
 //!
-//! Stored galleries and models hold these bits: changing them needs a new format version.
+//! Stored galleries and models hold these bytes: changing them needs a new format version.
 
-use std::sync::Arc;
+use bytemuck::{Pod, Zeroable};
 
-use fearless_simd::{dispatch, f32x16, prelude::*};
-use fearless_simd_macros::simd;
-
-use crate::Result;
-use crate::bank::Bank;
-use crate::features::patterns::{LogGaborBank, Signs};
-use crate::image::extract::Extractor;
-use crate::image::resize::Resize;
-use crate::image::{Plane, Shape};
-use crate::runtime::simd::{LANES, level};
+use super::align::{CELL_BITS, Effort, Probe};
+use crate::image::Shape;
 
 /// Every crop is resized to this.
 pub const CROP: Shape = (96, 80);
 /// A template keeps every second pixel.
 pub const TEMPLATE: Shape = (CROP.0 / 2, CROP.1 / 2);
+/// Rows and columns of cells. Each is 16 pixels tall and 8 wide: heads turn more than they nod.
+pub const CELL_GRID: Shape = (6, 10);
+pub(super) const CELLS: usize = CELL_GRID.0 * CELL_GRID.1;
+/// Template samples in a cell.
+pub(super) const CELL: Shape = (TEMPLATE.0 / CELL_GRID.0, TEMPLATE.1 / CELL_GRID.1);
 
-pub type Template = [[u16; TEMPLATE.1]; TEMPLATE.0];
+/// A value for each cell, row after row.
+pub(super) type Cells<T> = [T; CELLS];
 /// The sign bits of every pixel: bits 0-3 and 8-11 are the fine scale, the rest the coarse.
 pub(super) type Codes = [[u32; CROP.1]; CROP.0];
-type Pixels = [[f32; CROP.1]; CROP.0];
+pub(super) type Samples = [[u16; TEMPLATE.1]; TEMPLATE.0];
 
-const BANK: LogGaborBank = LogGaborBank {
-    scales: 2,
-    orientations: 4,
-    min_wavelength: 4.5,
-    multiplier: 2.0,
-    spread: 0.4,
-    full: false,
-};
-/// Added, as a share of the mean, before the logarithm, so that black does not amplify noise.
-const DARK: f32 = 1.0 / 32.0;
-/// Detail weaker than this many times the face's average is not brought up to full strength.
-const QUIET: f32 = 2.0;
+/// What tells how well a stranger would match a cell, in this order.
+pub(super) const TRAITS: usize = 4;
+/// The value that 255 stands for in each trait's byte:
+/// - symmetry: how well the cell matches the face's own mirror image;
+/// - smoothness: how few of its bits differ from their neighbours;
+/// - energy: its filter responses, as a share of the face's;
+/// - contrast: the root mean square of its detail, in the logarithm of the image.
+pub(super) const TRAIT_RANGES: [f32; TRAITS] = [1.0, 1.0, 4.0, 0.5];
+/// What a pixel of strain takes from a cell's symmetry.
+const SYMMETRY_STRAIN: f32 = 0.05;
+/// The median energy and contrast of Georgia Tech's cells, for templates that have lost their crop.
+const USUAL_ENERGY: f32 = 0.9;
+const USUAL_CONTRAST: f32 = 0.035;
 
-/// The template of the mirror image. Mirroring takes each filter's angle θ to π − θ, which swaps
-/// filters in pairs, except that the horizontal one changes the sign of its imaginary part.
-#[inline(always)]
-pub(super) fn mirror(template: &Template) -> Template {
-    let mut mirrored = *template;
-    mirrored.iter_mut().for_each(|row| row.reverse());
-    for code in mirrored.as_flattened_mut() {
-        let swap = |low: u16, by: u32| (*code & low) << by | (*code >> by) & low;
-        *code = ((*code & 0x0505) ^ 0x0100) | swap(0x0202, 2) | swap(0x1010, 3) | swap(0x2020, 1);
-    }
-    mirrored
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Template {
+    /// Each sample's code, low byte first.
+    pub(super) samples: [[[u8; 2]; TEMPLATE.1]; TEMPLATE.0],
+    pub(super) traits: [Cells<u8>; TRAITS],
 }
 
-/// Makes templates from crops of one shape.
-pub struct Encoder {
-    resize: Resize,
-    bank: Arc<Bank>,
-}
-
-pub struct Buffers {
-    lines: Vec<f32>,
-    crop: Plane,
-    spare: [Plane; 2],
-    signs: Signs,
-}
-
-impl Encoder {
-    pub fn new(shape: Shape) -> Result<Self> {
-        Ok(Self { resize: Resize::new(shape, CROP)?, bank: BANK.plan(CROP)? })
+impl Template {
+    pub(super) fn new(codes: &Codes, energy: Cells<f32>, contrast: Cells<f32>) -> Self {
+        let samples = std::array::from_fn(|y| std::array::from_fn(|x| codes[2 * y][2 * x] as u16));
+        Self::with_traits(&samples, energy, contrast)
     }
 
-    pub(super) fn codes<'a>(&self, image: &Plane, buffers: &'a mut Buffers) -> &'a Codes {
-        let Buffers { lines, crop, spare: [first, second], signs } = buffers;
-        self.resize.apply(image, lines, crop.pixels_mut());
-        dispatch!(level(), simd => {
-            even_out(simd, grid(crop), grid(first), grid(second));
-            signs.load(simd, &self.bank, crop);
-            signs.encode(simd, &self.bank, 0..BANK.scales * BANK.orientations);
-        });
-        &bytemuck::cast_slice(&signs.words)[0]
+    /// A template from its codes alone, which is all that a model of format 1 holds.
+    pub fn from_samples(samples: &Samples) -> Self {
+        Self::with_traits(samples, [USUAL_ENERGY; _], [USUAL_CONTRAST; _])
     }
 
-    pub(super) fn template(&self, image: &Plane, buffers: &mut Buffers) -> Template {
-        let codes = self.codes(image, buffers);
-        std::array::from_fn(|y| std::array::from_fn(|x| codes[2 * y][2 * x] as u16))
-    }
-}
-
-impl Extractor for Encoder {
-    type Item = u16;
-    type Scratch = Buffers;
-
-    fn input_shape(&self) -> Shape {
-        self.resize.input_shape()
-    }
-
-    fn output_shape(&self) -> Vec<usize> {
-        vec![TEMPLATE.0, TEMPLATE.1]
-    }
-
-    fn scratch(&self) -> Buffers {
-        let (crop, spare) = (Plane::new(CROP), [Plane::new(CROP), Plane::new(CROP)]);
-        Buffers { lines: self.resize.scratch(), crop, spare, signs: Signs::new(&self.bank) }
-    }
-
-    fn nanos(&self) -> usize {
-        70_000 + self.resize.nanos()
-    }
-
-    fn extract(&self, image: &mut Plane, buffers: &mut Buffers, out: &mut [u16]) -> Result<()> {
-        out.copy_from_slice(self.template(image, buffers).as_flattened());
-        Ok(())
-    }
-}
-
-fn grid(plane: &mut Plane) -> &mut Pixels {
-    &mut bytemuck::cast_slice_mut(plane.pixels_mut())[0]
-}
-
-/// Keeps the fine detail of the log image, at even strength. Otherwise a strong edge, such as
-/// the outline of any head, would set the bits all around it.
-#[simd]
-fn even_out<S: Simd>(simd: S, image: &mut Pixels, strength: &mut Pixels, smooth: &mut Pixels) {
-    let pixels = image.as_flattened_mut();
-    let black = runs(simd, pixels, f32x16::min).reduce_min().min(0.0);
-    let gain = (mean(simd, pixels) - black).max(1e-6).recip();
-    for pixel in pixels {
-        *pixel = ln((*pixel - black) * gain + DARK);
-    }
-    blur(image, smooth);
-    let pixels = image.as_flattened_mut().iter_mut().zip(smooth.as_flattened());
-    for ((pixel, smooth), strength) in pixels.zip(strength.as_flattened_mut()) {
-        *pixel -= smooth;
-        *strength = pixel.abs();
-    }
-    blur(strength, smooth);
-    let floor = QUIET * mean(simd, smooth.as_flattened()) + 1e-6;
-    for (pixel, local) in image.as_flattened_mut().iter_mut().zip(smooth.as_flattened()) {
-        *pixel /= local + floor;
-    }
-}
-
-#[inline(always)]
-fn runs<S: Simd>(
-    simd: S,
-    pixels: &[f32],
-    merge: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
-) -> f32x16<S> {
-    let mut merged = f32x16::splat(simd, 0.0);
-    for &run in pixels.as_chunks::<LANES>().0 {
-        merged = merge(merged, f32x16::load_array(simd, run));
-    }
-    merged
-}
-
-#[inline(always)]
-fn mean<S: Simd>(simd: S, pixels: &[f32]) -> f32 {
-    runs(simd, pixels, std::ops::Add::add).iter().sum::<f32>() / pixels.len() as f32
-}
-
-/// The natural logarithm of a positive normal number, in a form that vectorises.
-#[inline(always)]
-fn ln(value: f32) -> f32 {
-    let exponent =
-        (value.to_bits() as i32 - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
-    let mantissa = f32::from_bits((value.to_bits() as i32 - (exponent << 23)) as u32);
-    let z = (mantissa - 1.0) / (mantissa + 1.0);
-    let atanh = z * (1.0 + z * z * (1.0 / 3.0 + z * z * (1.0 / 5.0 + z * z * (1.0 / 7.0))));
-    2.0 * atanh + exponent as f32 * std::f32::consts::LN_2
-}
-
-/// The 3x3 binomial filter, over a reflected border.
-#[inline(always)]
-fn blur(image: &Pixels, out: &mut Pixels) {
-    for (y, out) in out.iter_mut().enumerate() {
-        let (above, below) = (&image[y.saturating_sub(1)], &image[(y + 1).min(CROP.0 - 1)]);
-        let mut line = [0.0; CROP.1 + 2];
-        for x in 0..CROP.1 {
-            line[x + 1] = above[x] + below[x] + 2.0 * image[y][x];
+    fn with_traits(samples: &Samples, energy: Cells<f32>, contrast: Cells<f32>) -> Self {
+        let mut template =
+            Self { samples: samples.map(|row| row.map(u16::to_le_bytes)), ..Self::zeroed() };
+        let traits = [symmetry(&template, samples), smoothness(samples), energy, contrast];
+        for ((bytes, values), range) in template.traits.iter_mut().zip(traits).zip(TRAIT_RANGES) {
+            *bytes = values.map(|value| (value * 255.0 / range + 0.5) as u8);
         }
-        (line[0], line[CROP.1 + 1]) = (line[1], line[CROP.1]);
-        for x in 0..CROP.1 {
-            out[x] = (line[x] + line[x + 2] + 2.0 * line[x + 1]) / 16.0;
+        template
+    }
+}
+
+/// The code at the same place in the mirror image. Mirroring takes each filter's angle θ to
+/// π − θ, which swaps filters in pairs, except that the horizontal one changes the sign of its
+/// imaginary part.
+#[inline(always)]
+pub(super) fn mirror(code: u16) -> u16 {
+    let swap = |low: u16, by: u32| (code & low) << by | (code >> by) & low;
+    ((code & 0x0505) ^ 0x0100) | swap(0x0202, 2) | swap(0x1010, 3) | swap(0x2020, 1)
+}
+
+/// The cell in the same place of the mirror image.
+pub(super) fn mirror_cell(cell: usize) -> usize {
+    cell + CELL_GRID.1 - 1 - 2 * (cell % CELL_GRID.1)
+}
+
+/// The mirror image is a face with the same light, blur and cover, and otherwise a fair stranger.
+fn symmetry(template: &Template, samples: &Samples) -> Cells<f32> {
+    let doubled = |y: usize| std::array::from_fn(|x| samples[y / 2][x / 2]);
+    let alignment = Probe::new(doubled, true).align(template, Effort::Exact);
+    let (fits, strains) = (alignment.fits(), alignment.strains());
+    std::array::from_fn(|cell| fits[cell] - SYMMETRY_STRAIN * strains[cell])
+}
+
+fn smoothness(samples: &Samples) -> Cells<f32> {
+    let next = |at: usize, len: usize| if at + 1 < len { at + 1 } else { at - 1 };
+    let mut differing = [0; CELLS];
+    for (y, row) in samples.iter().enumerate() {
+        let below = &samples[next(y, TEMPLATE.0)];
+        for (x, &code) in row.iter().enumerate() {
+            let both =
+                u32::from(code ^ below[x]) << 16 | u32::from(code ^ row[next(x, TEMPLATE.1)]);
+            differing[y / CELL.0 * CELL_GRID.1 + x / CELL.1] += both.count_ones();
         }
     }
+    differing.map(|bits| 1.0 - bits as f32 / CELL_BITS as f32)
 }

@@ -1,6 +1,7 @@
 //! Feature extractors, and the distances between their features.
 
 pub mod angles;
+pub mod euclidean;
 pub mod gradient;
 pub mod magnitudes;
 pub mod patterns;

@@ -16,7 +16,7 @@ use crate::runtime::parallel;
 use crate::runtime::simd::{Aligned, LANES, level, low_bytes, put};
 
 /// A response below this share of the image's contrast is rounding, and counts as zero.
-const ROUNDING: f32 = 1e-6;
+pub(crate) const ROUNDING: f32 = 1e-6;
 
 #[derive(Clone, Copy, Debug)]
 pub struct LogGaborBank {
@@ -68,44 +68,50 @@ impl LogGaborBank {
 /// Bit `n` is filter `n`'s real part and bit `8 + n` its imaginary part.
 pub struct Signs {
     work: Workspace,
-    pub(crate) words: Aligned<u32>,
+    words: Aligned<u32>,
 }
 
 impl Signs {
-    pub(crate) fn new(bank: &Bank) -> Self {
+    fn new(bank: &Bank) -> Self {
         let (height, width) = bank.output_shape();
         let words = Aligned::zeros(height * width.next_multiple_of(LANES));
         Self { work: bank.workspace(), words }
     }
 
     #[inline(always)]
-    pub(crate) fn load<S: Simd>(&mut self, simd: S, bank: &Bank, image: &mut Plane) {
+    fn load<S: Simd>(&mut self, simd: S, bank: &Bank, image: &mut Plane) {
         stretch(simd, image.pixels_mut());
         bank.transform(simd, image, &mut self.work);
     }
 
     #[simd]
-    pub(crate) fn encode<S: Simd>(&mut self, simd: S, bank: &Bank, filters: Range<usize>) {
+    fn encode<S: Simd>(&mut self, simd: S, bank: &Bank, filters: Range<usize>) {
         let strips = bank.output_shape().1.div_ceil(LANES);
         let zero = u32x16::splat(simd, 0);
         for (n, filter) in filters.enumerate() {
             let response = bank.respond(simd, filter, &mut self.work);
-            let (re_bit, im_bit) = (u32x16::splat(simd, 1 << n), u32x16::splat(simd, 256 << n));
             for (y, row) in self.words.as_chunks_mut().0.chunks_exact_mut(strips).enumerate() {
                 for (strip, words) in row.iter_mut().enumerate() {
                     let (re, im) = response.run(simd, y, strip);
                     let earlier = if n == 0 { zero } else { u32x16::load_array(simd, *words) };
-                    let re = re.simd_gt(ROUNDING).select(re_bit, zero);
-                    *words = (earlier | re | im.simd_gt(ROUNDING).select(im_bit, zero)).into();
+                    *words = (earlier | sign_bits(re, im, n)).into();
                 }
             }
         }
     }
 }
 
+/// Bit `n` where the real part is positive, and bit `8 + n` where the imaginary part is.
+#[inline(always)]
+pub(crate) fn sign_bits<S: Simd>(re: f32x16<S>, im: f32x16<S>, n: usize) -> u32x16<S> {
+    let word = |bits: u32| u32x16::splat(re.token(), bits);
+    re.simd_gt(ROUNDING).select(word(1 << n), word(0))
+        | im.simd_gt(ROUNDING).select(word(256 << n), word(0))
+}
+
 /// Maps the pixels' range onto -0.5..0.5, so that rounding is relative to the contrast.
 #[simd]
-fn stretch<S: Simd>(simd: S, pixels: &mut [f32]) {
+pub(crate) fn stretch<S: Simd>(simd: S, pixels: &mut [f32]) {
     let (runs, rest) = pixels.as_chunks();
     let mut low = f32x16::splat(simd, rest.iter().copied().fold(f32::MAX, f32::min));
     let mut high = f32x16::splat(simd, rest.iter().copied().fold(f32::MIN, f32::max));
