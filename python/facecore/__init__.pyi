@@ -3,13 +3,15 @@ from . import estimators as estimators
 from . import evaluation as evaluation
 from . import plots as plots
 from ._native import __version__ as __version__
-from ._native import get_num_threads as get_num_threads
-from ._native import set_num_threads as set_num_threads
+from ._util.threads import get_num_threads as get_num_threads
+from ._util.threads import set_num_threads as set_num_threads
 from .estimators.recipes import make_recognizer as make_recognizer
 from .estimators.saving import load as load
 from .estimators.saving import save as save
 from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
+from .faces.face import Face as Face
+from .faces.finder import find_faces as find_faces
 from .features.angles import angle_distance as angle_distance
 from .features.angles import nearest_angles as nearest_angles
 from .features.extractors import extract_circular_gabor as extract_circular_gabor
@@ -23,3 +25,4 @@ from .gallery import Gallery as Gallery
 from .images.decoding import read_image as read_image
 from .images.stacks import resize as resize
 from .matching.explanation import explain as explain
+from .matching.pairs import same_person as same_person

@@ -11,7 +11,7 @@ from facecore.estimators.extractors import (
     Pixels,
     Standardize,
 )
-from facecore.estimators.matchers import ElasticMatcher
+from facecore.estimators.matchers import ElasticMatcher, HybridMatcher, ResNetMatcher
 from facecore.estimators.matrix import MatrixProjection
 from facecore.estimators.neighbors import AngleNeighbor, MatrixNeighbor, NearestNeighbor
 from facecore.estimators.representation import CRC, SRC
@@ -30,6 +30,7 @@ __all__ = [
     "Fisher",
     "Gabor",
     "Gradientface",
+    "HybridMatcher",
     "LabelConsistentKSVD",
     "MatrixNeighbor",
     "MatrixProjection",
@@ -37,6 +38,7 @@ __all__ = [
     "Pixels",
     "RandomProjection",
     "Recognizer",
+    "ResNetMatcher",
     "Standardize",
     "WeightedPCA",
 ]

@@ -1,32 +1,95 @@
-"""The elastic matcher as an estimator."""
+"""The galleries' matchers as estimators. They have nothing to train: fitting only enrols."""
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from facecore import _native
-from facecore._util.arrays import Array, ArrayLike
+from facecore._util.arrays import Array, ArrayLike, as_numbers
 from facecore._util.checks import check_choice, check_count
-from facecore._util.labels import as_labels, encode_labels, index_labels
+from facecore._util.labels import as_labels, encode_labels
 from facecore.estimators.base import Classifier, TakesImages, checked_labels, in_chunks
+from facecore.faces.face import whole_face
+from facecore.faces.finder import Finder
 from facecore.images.stacks import as_stack
+from facecore.matching.index import Index, Observed
+
+#: Crops are looked at this many at a time, so that their portraits are not all in memory.
+_BATCH = 1024
 
 
-class ElasticMatcher(TakesImages, Classifier):
+class Matcher(TakesImages, Classifier):
+    """An index of named templates, with scikit-learn's methods."""
+
+    #: Its name among the methods of ``matching``, whose rule a gallery of it would use.
+    method: str
+    search: str
+    top: int
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Enrol face crops ``X`` under the labels ``y``."""
+        return self._enrol(Index.empty(self.method), X, y, None)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike = None) -> Self:
+        """Enrol more crops, of people known or new. ``classes`` is not needed, and is ignored."""
+        return (
+            self._enrol(self.index_, X, y, self.classes_)
+            if hasattr(self, "index_")
+            else self.fit(X, y)
+        )
+
+    def similarity(self, X: ArrayLike) -> Array:
+        self._check_fitted()
+        return _by_size(self._scores, X)
+
+    def predict(self, X: ArrayLike) -> Array:
+        def best(images: Array) -> Array:
+            return in_chunks(
+                lambda few: self._scores(few).argmax(axis=1), images, len(self.classes_)
+            )
+
+        self._check_fitted()
+        return self.classes_[_by_size(best, X)]
+
+    def _enrol(self, index: Index, X: ArrayLike, y: ArrayLike, known: Array | None) -> Self:
+        self._strategy()
+        templates = _by_size(lambda images: index.templates_of(self._observe(index, images)), X)
+        labels = checked_labels(y, len(templates))
+        self.index_ = index.added(labels.tolist(), templates)
+        if known is not None:
+            is_alike = known.dtype.kind == labels.dtype.kind
+            labels = np.concatenate([known, labels]) if is_alike else as_labels(self.index_.names)
+        self.classes_ = encode_labels(labels)[0]
+        #: The index's column for each class. Columns last, while classes are kept sorted.
+        self.columns_ = np.array([self.index_.columns[name] for name in self.classes_.tolist()])
+        return self
+
+    def _scores(self, images: Array) -> Array:
+        observed = self._observe(self.index_, images)
+        return self.index_.scores(observed, *self._strategy()).take(self.columns_, axis=1)
+
+    def _observe(self, index: Index, images: Array) -> Observed:
+        raise NotImplementedError
+
+    def _strategy(self) -> tuple[str, int]:
+        check_choice("search", self.search, ("cascade", "quick", "exhaustive"))
+        return self.search, check_count("top", self.top)
+
+
+class ElasticMatcher(Matcher):
     """Recognises face crops by letting each small cell of a face find its own place.
 
-    There is nothing to train: ``fit`` and ``partial_fit`` only enrol. Crops may have any size,
-    and a list of crops may mix sizes.
+    Crops may have any size, and a list of crops may mix sizes.
 
     Parameters
     ----------
     search : {"cascade", "quick", "exhaustive"}
-        The cascade gives exact scores to the ``top`` most alike people and ranks the rest by
+        The cascade compares only the ``top`` most alike people in full, and ranks the rest by
         estimates; it searches further, and takes longer, for a probe with no clear match.
-        ``"quick"`` goes only a little further. Exhaustive search scores everybody exactly.
+        ``"quick"`` never searches further. Exhaustive search scores everybody exactly.
     top : int
+        How many people are compared in full.
 
     Examples
     --------
@@ -37,67 +100,80 @@ class ElasticMatcher(TakesImages, Classifier):
     1.0
     """
 
+    method = "elastic"
+
     def __init__(self, search: str = "cascade", top: int = 3) -> None:
         self.search = search
         self.top = top
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self._strategy()
-        templates = _by_size(_native.templates, X)
-        codes = self._encode(y, len(templates))
-        self.index_ = _native.Index(templates, codes.astype(np.uint32))
-        #: The index's number for each class. Numbers last, while classes are kept sorted.
-        self.owners_ = np.arange(len(self.classes_), dtype=np.uint32)
-        return self
-
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike = None) -> Self:
-        """Enrol more images, of people known or new. ``classes`` is not needed, and is ignored."""
-        if not hasattr(self, "index_"):
-            return self.fit(X, y)
-        templates = _by_size(_native.templates, X)
-        labels = checked_labels(y, len(templates))
-        known, new = self.classes_, encode_labels(labels)[0]
-        is_alike = known.dtype.kind == new.dtype.kind
-        both = (
-            np.concatenate([known, new]) if is_alike else as_labels(known.tolist() + new.tolist())
-        )
-        merged, places = encode_labels(both)
-        owners = np.full(len(merged), -1)
-        owners[places[: len(known)]] = self.owners_
-        owners[owners < 0] = np.arange(len(known), len(merged))
-        owners_of_new = owners[places[len(known) :]]
-        self.index_.add(templates, owners_of_new[index_labels(labels, new)].astype(np.uint32))
-        self.classes_, self.owners_ = merged, owners.astype(np.uint32)
-        return self
-
-    def similarity(self, X: ArrayLike) -> Array:
-        self._check_fitted()
-        return _by_size(self._scores, X)
-
-    def predict(self, X: ArrayLike) -> Array:
-        def best(images: Array) -> Array:
-            return in_chunks(
-                lambda few: self._scores(few).argmax(axis=1), images, len(self.owners_)
-            )
-
-        self._check_fitted()
-        return self.classes_[_by_size(best, X)]
-
-    def _scores(self, images: Array) -> Array:
-        return self.index_.scores(images, *self._strategy()).take(self.owners_, axis=1)
-
-    def _strategy(self) -> tuple[str, int]:
-        check_choice("search", self.search, ("cascade", "quick", "exhaustive"))
-        return self.search, check_count("top", self.top)
+    def _observe(self, index: Index, images: Array) -> Observed:
+        return (as_stack(images)[0],)
 
 
-def _by_size(function: Callable[[Array], Array], images: ArrayLike) -> Array:
+class HybridMatcher(Matcher):
+    """Recognises face crops, grey or in colour, by a pretrained network and elastic matching.
+
+    It needs the ``photos`` extra, and downloads the network and the detector once.
+
+    Parameters
+    ----------
+    search : {"quick", "cascade", "exhaustive"}
+        As for ``ElasticMatcher``. The network always scores everybody.
+    top : int
+        How many of each cue's favourite people are compared in full.
+    mirror : bool
+        Also run the network on each crop's mirror image, which is better and half as fast.
+    detector, network : str, optional
+        The models' files, instead of those that are found or downloaded.
+    """
+
+    method = "hybrid"
+    sees_colour = True
+
+    def __init__(
+        self,
+        search: str = "quick",
+        top: int = 3,
+        mirror: bool = True,
+        detector: str | None = None,
+        network: str | None = None,
+    ) -> None:
+        self.search = search
+        self.top = top
+        self.mirror = mirror
+        self.detector = detector
+        self.network = network
+
+    def _observe(self, index: Index, images: Array) -> Observed:
+        finder = Finder(self.detector, self.network)
+        is_colour = images.ndim in (3, 4) and images.shape[-1] in (3, 4)
+        images = images.reshape(-1, *images.shape[-3:]) if is_colour else as_stack(images)[0]
+        batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))
+        parts = [index.observe(list(map(whole_face, few)), finder, self.mirror) for few in batches]
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+
+class ResNetMatcher(HybridMatcher):
+    """The hybrid's network alone, with the same parameters."""
+
+    method = "resnet"
+
+
+def _by_size(function: Callable[[Array], Array], images: Any) -> Array:
     """Apply ``function`` to a stack, or to each size in a list of images that has several."""
+
+    def stack(some: Any) -> Array:
+        array = as_numbers(some, "images")
+        is_one = array.ndim == 2 or (array.ndim == 3 and array.shape[-1] in (1, 3, 4))
+        if array.size == 0:
+            raise ValueError(f"images are empty: their shape is {array.shape}")
+        return array[None, ..., None] if array.ndim == 2 else array[None] if is_one else array
+
     groups = defaultdict(list)
     if isinstance(images, list | tuple) and all(np.ndim(image) > 1 for image in images):
         for index, image in enumerate(images):
             groups[np.shape(image)].append(index)
     if len(groups) < 2:
-        return function(as_stack(images)[0])
-    parts = [function(as_stack([images[i] for i in group])[0]) for group in groups.values()]
+        return function(stack(images))
+    parts = [function(stack([images[i] for i in group])) for group in groups.values()]
     return np.concatenate(parts)[np.argsort(np.concatenate(list(groups.values())))]

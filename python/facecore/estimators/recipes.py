@@ -93,6 +93,10 @@ RECIPES = {
     "elastic": Recipe(
         "sign bits matched cell by cell (the default)", lambda: parts.ElasticMatcher()
     ),
+    "hybrid": Recipe(
+        "elastic matching joined with a pretrained network", lambda: parts.HybridMatcher()
+    ),
+    "resnet": Recipe("that network alone", lambda: parts.ResNetMatcher()),
     "olgbp": Recipe(
         "orthogonal Log-Gabor binary patterns, then CRC",
         partial(_representation, parts.OLGBP, parts.CRC),

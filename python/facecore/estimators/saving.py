@@ -12,23 +12,30 @@ from sklearn.pipeline import Pipeline
 
 from facecore import _native, estimators
 from facecore._util.arrays import Array
-from facecore._util.files import PathLike, replacing
+from facecore._util.checks import check_path
+from facecore._util.files import PathLike, check_output, replacing
+from facecore.estimators import format1
+from facecore.matching.index import Index
 
 #: Raise this, and migrate older files in :func:`load`, when the fitted state of an estimator
 #: changes its names or its meaning.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 8 << 30
 
 _HEADER = "facecore-model.json"
-_NATIVE = {"Dictionary": _native.Dictionary, "Index": _native.Index}
 _ESTIMATORS = {name: getattr(estimators, name) for name in estimators.__all__}
 
 
 def save(model: Any, path: PathLike, *, detect: bool = False) -> None:
     """Store a fitted recogniser, or any other estimator of ours, readable by its owner only.
 
-    A model that is already at ``path`` is replaced in one step; any other file is left alone.
-    ``detect`` notes that it was fitted on the detector's crops, for ``facecore predict``.
+    Parameters
+    ----------
+    model : estimator
+    path : str or path
+        A model that is already there is replaced in one step; any other file is left alone.
+    detect : bool
+        Note that it was fitted on the detector's crops, for ``facecore predict``.
     """
     arrays: list[Array] = []
     header = {
@@ -39,13 +46,16 @@ def save(model: Any, path: PathLike, *, detect: bool = False) -> None:
     header["detect"] = detect
     if sum(array.nbytes for array in arrays) > MAX_BYTES:
         raise ValueError(f"the model is over the limit of {MAX_BYTES >> 30} GiB")
-    if Path(path).is_file() and Path(path).stat().st_size and not _looks_like_model(path):
-        raise FileExistsError(f"{path} exists and is not a facecore model, so it is left alone")
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with replacing(check_target(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+
+
+def check_target(path: PathLike) -> Path:
+    """``path``, if saving there would replace nothing but a model."""
+    return check_output(check_path("path", path), "a facecore model", _looks_like_model)
 
 
 def load(path: PathLike) -> Any:
@@ -55,6 +65,7 @@ def load(path: PathLike) -> Any:
 
 def load_with_detect(path: PathLike) -> tuple[Any, bool]:
     """A model, and whether it expects the detector's crops."""
+    path = check_path("path", path)
     if not _looks_like_model(path):
         raise ValueError(f"{path} is not a facecore model")
     try:
@@ -66,7 +77,9 @@ def load_with_detect(path: PathLike) -> tuple[Any, bool]:
                 raise ValueError(f"it is over the limit of {MAX_BYTES >> 30} GiB")
             header = json.loads(archive.read(_HEADER))
             if header["version"] <= FORMAT_VERSION:
-                return _unpack(header["model"], archive), header.get("detect", False)
+                return _unpack(header["model"], archive, header["version"]), header.get(
+                    "detect", False
+                )
     except Exception as error:  # Damage can show up as almost anything.
         raise ValueError(f"{path} is a damaged facecore model: {error}") from error
     raise ValueError(f"{path} was saved by a newer facecore (format {header['version']}); upgrade")
@@ -97,8 +110,12 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
         return ["array", len(arrays) - 1]
     if isinstance(value, sparse.csr_array):
         return ["sparse", each([value.data, value.indices, value.indptr, value.shape])]
-    if isinstance(value, _native.Dictionary | _native.Index):
+    if isinstance(value, _native.Dictionary):
         return [kind, each(value.__getnewargs__())]
+    if isinstance(value, Index):
+        return ["Templates", each([value.method, value.names, value.owners, value.templates()])]
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, Pipeline):
         return ["Recognizer", each(value.steps)]
     if _ESTIMATORS.get(kind) is type(value):
@@ -110,7 +127,7 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
     )
 
 
-def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
+def _unpack(packed: Any, archive: zipfile.ZipFile, version: int) -> Any:
     if not isinstance(packed, list):
         return packed
     kind, contents = packed
@@ -119,16 +136,27 @@ def _unpack(packed: Any, archive: zipfile.ZipFile) -> Any:
         return np.load(io.BytesIO(archive.read(f"{contents}.npy")), allow_pickle=False)
     if isinstance(contents, dict):
         estimator = _ESTIMATORS[kind]()
-        vars(estimator).update({name: _unpack(item, archive) for name, item in contents.items()})
-        return estimator
-    items = [_unpack(item, archive) for item in contents]
+        vars(estimator).update(
+            {name: _unpack(item, archive, version) for name, item in contents.items()}
+        )
+        return format1.migrated(estimator) if version == 1 else estimator
+    items = [_unpack(item, archive, version) for item in contents]
     if kind == "objects":
         return np.fromiter(items, object, len(items))
     if kind == "sparse":
         matrix = sparse.csr_array(tuple(items[:3]), shape=items[3])
         matrix.check_format(full_check=True)
         return matrix
-    if kind in _NATIVE:
-        return _NATIVE[kind](*items)
-    containers = {"list": list, "tuple": tuple, "bytes": bytes, "Recognizer": estimators.Recognizer}
+    if kind == "Dictionary":
+        return _native.Dictionary(*items)
+    if kind == "Templates":
+        method, names, owners, templates = items
+        return Index.empty(method).added([names[owner] for owner in owners], templates)
+    containers = {
+        "list": list,
+        "tuple": tuple,
+        "bytes": bytes,
+        "Index": tuple,
+        "Recognizer": estimators.Recognizer,
+    }
     return containers[kind](items)

@@ -1,57 +1,93 @@
 """Telling the enrolled from strangers.
 
-Raw scores rise and fall with the light and the crop, but they do so for everybody at once. So the
-best person's score is measured against those of the next few, in units of their spread. The
-constants were fitted to the sets in docs/methods/elastic.md, for the worst of them.
+The best person gets the name only if their score reaches a floor and leads the next person's.
+The floor holds in every gallery, so a stranger gains nothing by sharing a look with one odd
+photo. It rises wherever a stranger has more chances: among more people, against more photos of
+one person, and when the rivals score high too.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
-#: The best person, and the rivals that the best is measured against.
-PEOPLE_COMPARED = 8
-MIN_TRIALS = 20
+import numpy as np
 
-#: What strangers usually score, and how widely; they stand in for rivals that are missing.
-_USUAL_SCORE, _USUAL_SPREAD = 0.17, 0.01
-#: White noise scores less than this against any face, and recognisable faces score more.
-_NOISE_SCORE = 0.15
-#: The lead that 1% of strangers reach: with few rivals, and with four or more.
-_LEAD_AMONG_FEW, _LEAD = 5.2, 4.1
-#: Each further lead of this much is ten times rarer.
-_PER_DECADE = 1.7
+from facecore._util.checks import check_number
 
+UNLIKE, AMBIGUOUS = "unlike", "ambiguous"
+#: The share of strangers that the floors are set for.
+DEFAULT_RATE = 0.01
+#: The best person, and the rivals whom a decision looks at.
+PEOPLE_COMPARED = 5
 
-def margin(scores: Sequence[float], images: int, false_accept_rate: float) -> float:
-    """By how much the best person clears the bar; zero or more is a match.
+#: The floors were set on galleries of up to this many people.
+_PEOPLE = 50
+#: The floor rises by this share of the rivals' excess over their usual level. As rivals score
+#: higher among more people, that is also this share of what a larger gallery needs.
+_RIVAL_SHARE = 0.5
+#: One person's photos are alike, so ten of them give a stranger ten to this power chances.
+_PHOTO_POWER = 0.65
 
-    ``scores`` are those of the most alike people, best first; the best has ``images`` enrolled.
-    """
-    best, *rivals = scores[:PEOPLE_COMPARED]
-    if best < _NOISE_SCORE:
-        return -math.inf
-    level = (sum(rivals) + _USUAL_SCORE / 2) / (len(rivals) + 0.5)
-    mean = sum(rivals) / max(len(rivals), 1)
-    missing = PEOPLE_COMPARED - 1 - len(rivals)
-    squares = sum((score - mean) ** 2 for score in rivals) + missing * _USUAL_SPREAD**2
-    # A few rivals can lie close by luck; the higher they score, the wider they truly spread.
-    spread = math.sqrt(squares / (PEOPLE_COMPARED - 1)) + 0.1 * max(level - 0.12, 0.03)
-    # With nobody to compare, each of the person's images is another chance for a stranger.
-    rate = false_accept_rate if rivals else false_accept_rate / images
-    bar = (_LEAD if len(rivals) >= 4 else _LEAD_AMONG_FEW) + _PER_DECADE * math.log10(0.01 / rate)
-    return (best - level) / spread - bar
+#: Calibration counts this many photos of one person at most, since the rest repeat them.
+_PHOTOS_COUNTED = 10
+#: The highest trials that it leans on; a rate rarer than those is extrapolated.
+_ANCHOR = 5
+#: It takes this many people to loosen at all, and with as many it loosens by half.
+FEWEST_PEOPLE = 5
 
 
-def offset_for(stranger_margins: Sequence[float], false_accept_rate: float) -> float:
-    """How far to raise the bar so that at most this share of such strangers clears it."""
-    margins = sorted(stranger_margins, reverse=True)
-    count = len(margins)
-    allowed = int(false_accept_rate * count)
-    # A rate too small for these trials to show is reached from the fifth highest margin.
-    anchor = max(allowed, 4)
-    beyond = _PER_DECADE * max(math.log10((anchor + 1) / count / false_accept_rate), 0)
-    offset = max(margins[anchor] + beyond, margins[allowed] + 1e-6)
-    if not math.isfinite(offset):
-        raise ValueError("these photos are too unlike faces to calibrate on")
-    # A few trials may raise the bar in full, but it takes many to lower it.
-    return offset if offset > 0 else offset * count / (count + 100)
+def check_rate(rate: float) -> float:
+    return check_number("false_accept_rate", rate, 1e-9, 0.5)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One method's constants, in the units of its score. docs/strangers.md has their figures."""
+
+    #: What the best person must score at the default rate, and lead the next by.
+    floor: float
+    lead: float
+    #: The mean score of the rivals, above which the floor rises.
+    rival_level: float
+    #: How much higher a score is that a tenth as many strangers reach.
+    per_decade: float
+    #: Nine in ten pairs of strangers score less than this.
+    unrelated: float
+    #: The most that calibration may lower the floor: look-alikes that it never saw must still fail.
+    most_loosening: float
+
+    def floor_for(self, rate: float, people: int, photos: int) -> float:
+        """The floor for one of ``people``, who has ``photos`` enrolled."""
+        chances = max(people / _PEOPLE, 1) ** (1 - _RIVAL_SHARE) * max(photos, 1) ** _PHOTO_POWER
+        return self.floor + self.per_decade * math.log10(chances * DEFAULT_RATE / rate)
+
+    def margin(self, scores: Sequence[float], floor: float) -> float:
+        """By how much the first of the best people's scores clears the floor."""
+        best, *rivals = scores[:PEOPLE_COMPARED]
+        excess = sum(rivals) / len(rivals) - self.rival_level if len(rivals) > 1 else 0.0
+        return best - floor - _RIVAL_SHARE * max(excess, 0)
+
+    def refusal(self, scores: Sequence[float], floor: float, offset: float = 0.0) -> str | None:
+        """Why the best person does not get the name, or None if they do."""
+        floor = max(floor + offset, self.unrelated)
+        if scores[0] < floor:
+            return UNLIKE
+        is_close = len(scores) > 1 and scores[0] - scores[1] < self.lead
+        return AMBIGUOUS if is_close or self.margin(scores, floor) < 0 else None
+
+    def offset_for(self, margins_by_person: Collection[Sequence[float]], rate: float) -> float:
+        """How far to move the floor so that at most ``rate`` of such strangers clear it."""
+        margins = np.concatenate(list(margins_by_person))
+        counts = np.array([len(each) for each in margins_by_person])
+        weights = np.repeat(np.minimum(counts, _PHOTOS_COUNTED) / counts, counts)
+        order = np.argsort(-margins)
+        margins, passing = margins[order], np.cumsum(weights[order])
+        allowed = rate * passing[-1]
+        measured, anchor = np.searchsorted(passing, [allowed, max(allowed, _ANCHOR)], "right")
+        beyond = self.per_decade * math.log10(max(_ANCHOR / allowed, 1))
+        offset = max(margins[measured] + 1e-6, margins[min(anchor, len(margins) - 1)] + beyond)
+        if offset >= 0:
+            return float(offset)
+        # A few people may raise the floor in full, but it takes many to lower it.
+        trust = len(counts) / (len(counts) + FEWEST_PEOPLE) * (len(counts) >= FEWEST_PEOPLE)
+        return max(float(offset) * trust, -self.most_loosening)
