@@ -1,6 +1,25 @@
-"""A stored group of people, to be recognised in photos."""
+"""A stored group of people, to be recognised in photos and video."""
 
 from facecore.gallery.gallery import Gallery
-from facecore.gallery.results import Calibration, Candidate, Enrolment, Match, Verification
+from facecore.gallery.results import (
+    Calibration,
+    Candidate,
+    Enrolment,
+    Finding,
+    Match,
+    PhotoRecord,
+    Sighting,
+)
+from facecore.matching.pairs import Verification
 
-__all__ = ["Calibration", "Candidate", "Enrolment", "Gallery", "Match", "Verification"]
+__all__ = [
+    "Calibration",
+    "Candidate",
+    "Enrolment",
+    "Finding",
+    "Gallery",
+    "Match",
+    "PhotoRecord",
+    "Sighting",
+    "Verification",
+]

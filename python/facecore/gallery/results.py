@@ -1,6 +1,7 @@
 """What a gallery answers."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 ALREADY_ENROLLED = "already enrolled"
@@ -22,13 +23,16 @@ class Match:
     name : str or None
         None for a stranger, or when there is no face.
     score : float
-        The best candidate's: 1 for the enrolled image itself, near 0.17 for strangers.
+        The best candidate's; higher is more alike.
     candidates : tuple of Candidate
         The most alike people, best first, whether or not the first was accepted.
     box : (x, y, width, height) or None
-        Where the face is in the photo.
+        Where the face is, in the photo's own pixels.
     problem : str or None
         ``"no face"`` or ``"blank"``, if there was nothing to compare.
+    reason : str or None
+        Why a face got no name: ``"unlike"`` anybody, ``"ambiguous"`` between two people, or
+        ``"empty"`` if nobody is enrolled.
     """
 
     name: str | None
@@ -36,21 +40,10 @@ class Match:
     candidates: tuple[Candidate, ...] = ()
     box: tuple[int, int, int, int] | None = None
     problem: str | None = None
+    reason: str | None = None
 
     def __bool__(self) -> bool:
         return self.name is not None
-
-
-@dataclass(frozen=True)
-class Verification:
-    """Whether a face is the person it is said to be, with its score against that person."""
-
-    accepted: bool
-    score: float = 0.0
-    problem: str | None = None
-
-    def __bool__(self) -> bool:
-        return self.accepted
 
 
 @dataclass(frozen=True)
@@ -61,16 +54,22 @@ class Enrolment:
     ----------
     name, source : str
     skipped : str or None
-        ``"no face"``, ``"several faces"``, ``"blank"``, ``"already enrolled"``, or
-        ``"unreadable: "`` and the cause.
+        ``"no face"``, ``"several faces"``, ``"eyes hidden"``, ``"blank"``,
+        ``"already enrolled"``, or ``"unreadable: "`` and the cause.
     resembles : str or None
         Somebody else whom the photo was taken for. It is enrolled all the same.
+    bystanders : int
+        How many much smaller faces were passed over.
+    advice : tuple of str
+        What is wrong with the face, and what to retake. It is enrolled all the same.
     """
 
     name: str
     source: str
     skipped: str | None = None
     resembles: str | None = None
+    bystanders: int = 0
+    advice: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.skipped is None
@@ -79,6 +78,89 @@ class Enrolment:
     def is_failure(self) -> bool:
         """Whether the photo is not in the gallery, even from before."""
         return self.skipped not in (None, ALREADY_ENROLLED)
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each thing about an enrolled photo that its owner should know."""
+        found = [f"{self.source}: {advice}" for advice in self.advice]
+        if self.bystanders:
+            found.append(
+                f"{self.source}: took the main face, and left {self.bystanders} bystander(s)"
+            )
+        if self.resembles:
+            found.append(
+                f"{self.source} is enrolled as {self.name!r} but matches {self.resembles!r}"
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class PhotoRecord:
+    """One enrolled photo.
+
+    Attributes
+    ----------
+    id : int
+        What ``Gallery.remove_photo`` takes.
+    name : str
+    source : str or None
+        The path that it was enrolled from, if any.
+    enrolled : datetime or None
+        When, in UTC. Galleries of format 1 did not record it.
+    """
+
+    id: int
+    name: str
+    source: str | None
+    enrolled: datetime | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A likely mistake in a gallery.
+
+    Attributes
+    ----------
+    kind : str
+        ``"same face"`` for two names on one face, or ``"odd photo"`` for a photo that is unlike
+        the rest of its person's.
+    name : str
+    photo : int
+        The id of the photo that shows it.
+    other : str or None
+        The other person whom the photo matches, if any.
+    score : float
+        Against that person or, for an odd photo, against the rest of its own.
+    """
+
+    kind: str
+    name: str
+    photo: int
+    other: str | None
+    score: float
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One appearance of a face in a video. True in an ``if`` when it is somebody enrolled.
+
+    Attributes
+    ----------
+    name : str or None
+        None for a stranger.
+    start, end : float
+        The times of the first and last frames that show it, in seconds.
+    score : float
+        The best candidate's mean score.
+    """
+
+    name: str | None
+    start: float
+    end: float
+    score: float
+
+    def __bool__(self) -> bool:
+        return self.name is not None
 
 
 @dataclass(frozen=True)
@@ -89,12 +171,18 @@ class Calibration:
     ----------
     false_accept_rate : float
         The rate aimed at.
-    stranger_trials, false_accepts
-        Faces tried with their own person left out of the gallery, and how many got a name.
-    genuine_trials, true_accepts
-        New photos of enrolled people, and how many got the right name.
+    stranger_trials : int
+        Distinct photos that were tried with their own person left out of the gallery.
+    false_accepts : (int, int)
+        How many of those got a name.
+    genuine_trials : int
+        New photos of enrolled people.
+    true_accepts : (int, int)
+        How many of those got the right name.
     skipped : int
-        Photos that did not show exactly one face.
+        Photos that showed no one main face.
+    people : int
+        How many people the strangers' photos showed.
     """
 
     false_accept_rate: float
@@ -103,3 +191,4 @@ class Calibration:
     genuine_trials: int
     true_accepts: tuple[int, int]
     skipped: int
+    people: int

@@ -1,88 +1,105 @@
-"""The people of a gallery file, searchable in memory and kept in step with the file."""
+"""The people of a gallery file at one moment, searchable in memory."""
 
 import itertools
-import threading
-from dataclasses import dataclass, field
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from facecore import _native
 from facecore._util.arrays import Array
-from facecore.gallery.results import Candidate
-from facecore.gallery.store import Settings, State, Store, StoredFace
-from facecore.matching.explanation import CROP_SHAPE
+from facecore.gallery.results import Candidate, Match
+from facecore.gallery.store import Settings, Store, StoredFace
+from facecore.matching.decision import Rule
+from facecore.matching.index import Index
+from facecore.matching.methods import METHODS
 
-_TEMPLATE_SHAPE = (CROP_SHAPE[0] // 2, CROP_SHAPE[1] // 2)
-
-
-@dataclass
-class Person:
-    #: This person's number in the index.
-    owner: int
-    #: The checksum of each of their faces, by its id in the file.
-    faces: dict[int, int] = field(default_factory=dict)
+_PHOTO = np.dtype([("id", "i8"), ("checksum", "i8"), ("crop_sum", "i8")])
+#: Faces are indexed this many at a time, so that a large file is not in memory twice over.
+_BATCH = 4096
 
 
+@dataclass(frozen=True, eq=False)
 class Roster:
-    """Reads only what has changed since it last looked. Threads may share one."""
+    """It never changes, so threads and signal handlers can share one without a lock."""
 
-    def __init__(self) -> None:
-        self.people: dict[str, Person] = {}
-        self.settings = Settings()
-        self.lock = threading.RLock()
-        self._index = _native.Index()
-        self._names: list[str | None] = []
-        self._name_of_face: dict[int, str] = {}
-        self._state = State(b"", 0, 0, 0, 0)
-        self._last_face = 0
+    settings: Settings = field(default_factory=Settings)
+    index: Index = field(default_factory=lambda: Index.empty("elastic"))
+    #: A record for each of the index's templates.
+    photos: Array = field(default_factory=lambda: np.empty(0, _PHOTO))
+    change: tuple[int, int] | None = None
+    #: The names that are not in Unicode's composed form, by that form.
+    spellings: dict[str, str] = field(default_factory=dict)
 
-    def refresh(self, store: Store) -> None:
-        if store.state() == self._state:
-            return
-        with self.lock, store.transaction():
-            state = store.state()
-            self.settings = store.settings(state)
-            for face in store.removals_after(self._state.last_removal):
-                if face in self._name_of_face:
-                    self._forget(self._name_of_face[face])
-            new = store.faces_after(self._last_face)
-            while batch := list(itertools.islice(new, 64)):
-                self._learn(batch)
-            if len(self._index) != state.faces:
-                raise store.damaged(f"it has {len(self._index)} of its {state.faces} faces")
-            self._state = state
+    def refreshed(self, store: Store) -> Self:
+        """The roster of the file as it is now. Within one history only the changes are read."""
+        summary = store.summary()
+        if summary.change is not None and summary.change == self.change:
+            return self
+        changed = store.changed_since(self.change)
+        if changed is None or summary.settings.method != self.settings.method:
+            store.check_structure()
+            roster, changed = type(self)(index=Index.empty(summary.settings.method)), []
+        else:
+            roster = self._without(changed)
+        last = int(roster.photos["id"].max(initial=0))
+        rewritten = store.faces(face for face in changed if face <= last)
+        roster = roster._with(itertools.chain(rewritten, store.faces_after(last)))
+        store.check_totals(summary, len(roster.photos), int(roster.photos["checksum"].sum()))
+        return replace(roster, settings=summary.settings, change=summary.change)
 
-    def rank(self, crop: Array, top: int) -> list[Candidate]:
-        """The ``top`` most alike people, best first."""
-        if not self.people:
-            return []
-        scores = self._index.scores(crop[None], "quick", top)[0]
-        owners = np.argpartition(scores, -top)[-top:] if top < len(scores) else range(len(scores))
-        found = ((self._names[owner], float(scores[owner])) for owner in owners)
-        # A person without a name was removed, perhaps during the search.
-        known = (Candidate(name, score) for name, score in found if name and score > -np.inf)
-        return sorted(known, key=lambda candidate: (-candidate.score, candidate.name))
+    @property
+    def rule(self) -> Rule:
+        return METHODS[self.settings.method].rule
 
-    def faces_of(self, name: str) -> dict[int, int]:
-        with self.lock:
-            return dict(self.people[name].faces) if name in self.people else {}
+    def spelling(self, name: object) -> str | None:
+        """The name as it was enrolled: file systems and keyboards compose accents differently."""
+        if not isinstance(name, str):
+            return None
+        composed = unicodedata.normalize("NFC", name)
+        forms = name, composed, self.spellings.get(composed)
+        return next((str(form) for form in forms if form in self.index.columns), None)
 
-    def _learn(self, faces: list[StoredFace]) -> None:
-        for face in faces:
-            if face.name not in self.people:
-                self.people[face.name] = Person(len(self._names))
-                self._names.append(face.name)
-            self.people[face.name].faces[face.id] = face.checksum
-            self._name_of_face[face.id] = face.name
-        samples = np.frombuffer(b"".join(face.template for face in faces), "<u2")
-        templates = samples.astype(np.uint16, copy=False).reshape(-1, *_TEMPLATE_SHAPE)
-        owners = np.array([self.people[face.name].owner for face in faces], np.uint32)
-        self._index.add(templates, owners)
-        self._last_face = faces[-1].id
+    def photos_of(self, name: str) -> Array:
+        """A person's records, oldest first."""
+        photos = self.photos[self.index.positions(name)]
+        return photos[np.argsort(photos["id"])]
 
-    def _forget(self, name: str) -> None:
-        person = self.people.pop(name)
-        self._names[person.owner] = None
-        self._index.remove(person.owner)
-        for face in person.faces:
-            del self._name_of_face[face]
+    def floor(self, name: str, rate: float) -> float:
+        """The score that a face needs to get this name, before calibration."""
+        return self.rule.floor_for(rate, len(self.index.columns), len(self.index.positions(name)))
+
+    def decide(self, ranked: list[tuple[str, float]], rate: float, top: int = 1) -> Match:
+        """Accept or reject the best of some ranked people."""
+        if not ranked:
+            return Match(None, reason="empty")
+        (name, score), offset = ranked[0], self.settings.offset
+        # A calibration says nothing of a photo that came later, so it cannot loosen for that.
+        if offset < 0 and self.photos_of(name)["id"][-1] > self.settings.calibrated_through:
+            offset = 0.0
+        reason = self.rule.refusal([score for _, score in ranked], self.floor(name, rate), offset)
+        candidates = tuple(map(Candidate._make, ranked[:top]))
+        return Match(None if reason else name, score, candidates, reason=reason)
+
+    def _without(self, ids: list[int]) -> Self:
+        is_gone = np.isin(self.photos["id"], ids)
+        if not is_gone.any():
+            return self
+        # The last ones fill the gaps, so that the others keep their places.
+        kept = np.arange(len(is_gone) - is_gone.sum())
+        kept[is_gone[: len(kept)]] = len(kept) + np.flatnonzero(~is_gone[len(kept) :])
+        return replace(self, index=self.index.take(kept), photos=self.photos[kept])
+
+    def _with(self, faces: Iterable[tuple[StoredFace, int, int]]) -> Self:
+        index, photos, spellings = self.index, [self.photos], dict(self.spellings)
+        rows = ((face.name, face.template, (face.id, *sums)) for face, *sums in faces)
+        while batch := list(itertools.islice(rows, _BATCH)):
+            names, templates, records = zip(*batch, strict=True)
+            index = index.added(
+                names, np.frombuffer(b"".join(templates), "u1").reshape(len(names), -1)
+            )
+            photos.append(np.array(list(records), _PHOTO))
+            odd = (name for name in names if not unicodedata.is_normalized("NFC", name))
+            spellings |= {unicodedata.normalize("NFC", name): name for name in odd}
+        return replace(self, index=index, photos=np.concatenate(photos), spellings=spellings)

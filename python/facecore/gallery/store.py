@@ -1,224 +1,232 @@
-"""The gallery file. docs/formats.md describes it."""
+"""What is in a gallery file, and how it is read and changed. docs/formats.md describes it."""
 
-import contextlib
 import json
 import os
 import sqlite3
-import threading
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from facecore._util.files import draft_beside, sync_folder
+from facecore.gallery import format1
+from facecore.matching.decision import DEFAULT_RATE
 
-#: Raise this, and rebuild older files' templates from their crops, when templates change.
-FORMAT_VERSION = 1
-_APPLICATION_ID = 0x46434731  # "FCG1"
-_PAGE_SIZE = 4096
-_WAIT_SECONDS = 120
+#: Raise this, and rebuild older files' templates from their pictures, when templates change.
+FORMAT_VERSION = 2
+APPLICATION_ID = 0x46434731  # "FCG1"
+PAGE_SIZE = 4096
 
 # SQLite leaves stale copies of a row's first page behind when it rebalances, and secure_delete
-# misses those. A page of padding puts all that is personal on overflow pages, which never move.
-_SCHEMA = f"""
-PRAGMA page_size = {_PAGE_SIZE};
-PRAGMA application_id = {_APPLICATION_ID};
+# misses those. A page of padding puts all that is personal on overflow pages.
+# A failed write leaves its data on the free pages that it took, so auto_vacuum keeps none.
+SCHEMA = f"""
+PRAGMA page_size = {PAGE_SIZE};
+PRAGMA auto_vacuum = FULL;
+PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE settings (json BLOB NOT NULL, checksum INTEGER NOT NULL, faces INTEGER NOT NULL);
+CREATE TABLE settings (
+    json BLOB NOT NULL, checksum INTEGER NOT NULL, faces INTEGER NOT NULL,
+    digest INTEGER, token INTEGER
+);
 CREATE TABLE faces (
     id INTEGER PRIMARY KEY AUTOINCREMENT, checksum INTEGER NOT NULL, padding BLOB NOT NULL,
-    name BLOB NOT NULL, template BLOB NOT NULL, crop BLOB NOT NULL
+    name BLOB NOT NULL, template BLOB NOT NULL, crop BLOB NOT NULL, record BLOB, portrait BLOB
 );
-CREATE TABLE removals (id INTEGER PRIMARY KEY, face INTEGER NOT NULL);
+CREATE TABLE changes (id INTEGER PRIMARY KEY, face INTEGER, token INTEGER);
+INSERT INTO settings VALUES (x'', 0, 0, 0, 0);
 """
+_FROM_FORMAT_1 = (
+    "ALTER TABLE settings ADD digest INTEGER",
+    "ALTER TABLE settings ADD token INTEGER",
+    "ALTER TABLE faces ADD record BLOB",
+    "ALTER TABLE faces ADD portrait BLOB",
+    "DROP TABLE removals",
+    "CREATE TABLE changes (id INTEGER PRIMARY KEY, face INTEGER, token INTEGER)",
+    "UPDATE settings SET digest = (SELECT ifnull(sum(checksum), 0) FROM faces)",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
 
 
 @dataclass(frozen=True)
 class Settings:
     cropped: bool = False
-    false_accept_rate: float = 0.01
-    #: What calibration adds to the bar.
+    method: str = "elastic"
+    false_accept_rate: float = DEFAULT_RATE
+    #: What calibration adds to the floor, and the id of the newest photo that it saw.
     offset: float = 0.0
+    calibrated_through: int = 0
+    #: Whether it was calibrated under an earlier score.
+    needs_calibration: bool = False
 
 
-class State(NamedTuple):
-    """Everything that tells whether the file has changed."""
-
-    settings: bytes
-    checksum: int
+class Summary(NamedTuple):
+    settings: Settings
+    #: How many faces there are, and the sum of their checksums, which format 1 lacks.
     faces: int
-    last_face: int
-    last_removal: int
+    digest: int | None
+    #: The id and the random token of the last change, which tell one history from another.
+    change: tuple[int, int] | None
 
 
 class StoredFace(NamedTuple):
     id: int
     name: str
     template: bytes
-    checksum: int
+    crop: bytes
+    #: JSON: the ``source``, when it was ``enrolled``, and the CRC-32 of the ``portrait``.
+    record: bytes
+
+    def checksum(self, crop_sum: int | None = None) -> int:
+        start = zlib.crc32(self.crop) if crop_sum is None else crop_sum
+        return zlib.crc32(
+            self.record, zlib.crc32(self.template, zlib.crc32(_encode(self.name), start))
+        )
+
+    def details(self) -> dict[str, Any]:
+        return dict(json.loads(self.record))
 
 
 def _encode(name: str) -> bytes:
     return name.encode("utf-8", "surrogatepass")
 
 
-def checksum(name: str, template: bytes, crop: bytes) -> int:
-    return zlib.crc32(crop, zlib.crc32(template, zlib.crc32(_encode(name))))
+def check_header(database: sqlite3.Connection, path: Path) -> int:
+    """The file's format, if it is a gallery that this release can read."""
+    if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise ValueError(f"{path} is not a facecore gallery")
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        raise ValueError(f"{path} is from a newer facecore (format {version}); upgrade")
+    return version
 
 
-def _settings_row(settings: Settings) -> tuple[bytes, int]:
-    text = json.dumps(asdict(settings)).encode()
-    return text, zlib.crc32(text)
-
-
-def create(path: Path) -> None:
-    """Make an empty gallery in one step, unless another process gets there first."""
-    with draft_beside(path) as draft:
-        try:
-            with contextlib.closing(sqlite3.connect(draft)) as database, database:
-                database.executescript(f"PRAGMA journal_mode = OFF; {_SCHEMA}")
-                database.execute("INSERT INTO settings VALUES (?, ?, 0)", _settings_row(Settings()))
-        except sqlite3.Error as error:
-            raise OSError(f"{path} cannot be created: {error}") from error
-        if not path.exists():
-            # The journal of a gallery since deleted would be played back into this one.
-            Path(f"{path}-journal").unlink(missing_ok=True)
-        try:
-            os.link(draft, path)
-        except OSError:  # It exists by now, or the file system has no links.
-            if not path.exists():
-                draft.rename(path)
-    sync_folder(path.parent)
+def damaged(path: Path, cause: object) -> ValueError:
+    return ValueError(f"{path} is a damaged gallery: {cause}")
 
 
 class Store:
-    """One connection to a gallery file, used by one thread at a time."""
+    """A gallery file within one transaction. Format 1 reads as if it had been migrated."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.RLock()
-        self._refuse_foreign()
-        with self._explained():
-            self._database = self._connect("mode=rw")
-            # No spilling: a writer then shuts readers out only while it commits.
-            self._database.executescript(
-                "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA cache_spill = OFF"
-            )
+    def __init__(self, database: sqlite3.Connection, path: Path) -> None:
+        self.database, self.path = database, path
+        self.version = check_header(database, path)
+        self._run = database.execute
 
-    def close(self) -> None:
-        with self._lock:
-            self._database.close()
+    def check_structure(self) -> None:
+        verdict = self._run("PRAGMA quick_check(1)").fetchone()[0]
+        if verdict != "ok" or self.path.stat().st_size % PAGE_SIZE:
+            raise damaged(self.path, "it is cut short" if verdict == "ok" else verdict)
 
-    @contextlib.contextmanager
-    def transaction(self, write: bool = False) -> Iterator[None]:
-        """A consistent view of the file or, with ``write``, a change that lands whole or not."""
-        with self._lock, self._explained():
+    def summary(self) -> Summary:
+        rows = self._run("SELECT * FROM settings").fetchall()
+        if len(rows) != 1 or len(rows[0]) != (3 if self.version == 1 else 5):
+            raise damaged(self.path, "its settings are missing")
+        text, checksum, faces, *later = rows[0]
+        if not isinstance(text, bytes) or zlib.crc32(text) != checksum:
+            raise damaged(self.path, "its settings fail their checksum")
+        if self.version == 1:
+            return Summary(Settings(**format1.settings(json.loads(text))), faces, None, None)
+        change = self._run("SELECT id, token FROM changes ORDER BY id DESC LIMIT 1").fetchone()
+        if change is None or change[1] != later[1]:
+            raise damaged(self.path, "its last change is missing")
+        return Summary(Settings(**json.loads(text)), faces, later[0], change)
+
+    def check_totals(self, summary: Summary, faces: int, digest: int) -> None:
+        if faces != summary.faces:
+            raise damaged(self.path, f"it has {faces} of its {summary.faces} faces")
+        if summary.digest not in (None, digest):
+            raise damaged(self.path, "its faces are not those that it was given")
+
+    def changed_since(self, change: tuple[int, int] | None) -> list[int] | None:
+        """The faces removed or rewritten since a change; None if this file never had it."""
+        query = "SELECT 1 FROM changes WHERE id = ? AND token = ?"
+        if change is None or self.version == 1 or not self._run(query, change).fetchone():
+            return None
+        query = "SELECT DISTINCT face FROM changes WHERE id > ? AND face NOT NULL"
+        return [face for (face,) in self._run(query, change[:1])]
+
+    def faces_after(self, face: int) -> Iterator[tuple[StoredFace, int, int]]:
+        """Each face with a higher id, its checksum, and that of its crop."""
+        return self._select("id > ? ORDER BY id", face)
+
+    def faces(self, ids: Iterable[int]) -> Iterator[tuple[StoredFace, int, int]]:
+        """The same, for those of ``ids`` that are in the file."""
+        return (found for face in ids for found in list(self._select("id = ?", int(face))))
+
+    def portrait(self, face: StoredFace) -> bytes | None:
+        expected = face.details().get("portrait")
+        if expected is None:
+            return None
+        (portrait,) = self._run("SELECT portrait FROM faces WHERE id = ?", (face.id,)).fetchone()
+        if not isinstance(portrait, bytes) or zlib.crc32(portrait) != expected:
+            raise damaged(self.path, f"the portrait of face {face.id} fails its checksum")
+        return portrait
+
+    def add(self, face: StoredFace, portrait: bytes | None) -> None:
+        """Store a face under a new id."""
+        row = face.checksum(), PAGE_SIZE, _encode(face.name), *face[2:], portrait
+        self._run("INSERT INTO faces VALUES (NULL, ?, zeroblob(?), ?, ?, ?, ?, ?)", row)
+        self._run("UPDATE settings SET faces = faces + 1, digest = digest + ?", row[:1])
+
+    def remove(self, ids: Iterable[int]) -> None:
+        for face in map(int, ids):
+            self._withdraw(face)
+            self._run("DELETE FROM faces WHERE id = ?", (face,))
+
+    def rename(self, ids: Iterable[int], name: str) -> None:
+        for face, _, _ in list(self.faces(ids)):
+            self._rewrite(face._replace(name=name))
+
+    def configure(self, **changes: Any) -> None:
+        self.write_settings(replace(self.summary().settings, **changes))
+
+    def write_settings(self, settings: Settings) -> None:
+        text = json.dumps(asdict(settings)).encode()
+        self._run("UPDATE settings SET json = ?, checksum = ?", (text, zlib.crc32(text)))
+
+    def mark_change(self) -> None:
+        """End a write with a token that no other history of this file has."""
+        token = int.from_bytes(os.urandom(7))
+        self._run("INSERT INTO changes VALUES (NULL, NULL, ?)", (token,))
+        self._run("UPDATE settings SET token = ?", (token,))
+
+    def migrate(self) -> None:
+        """Bring format 1 up to date, within the transaction of its first write."""
+        settings, ids = self.summary().settings, self._run("SELECT id FROM faces").fetchall()
+        for statement in _FROM_FORMAT_1:
+            self._run(statement)
+        for face, _, _ in self.faces(face for (face,) in ids):
+            self._rewrite(face)
+        self.version = FORMAT_VERSION
+        self.write_settings(settings)
+        self.mark_change()
+
+    def _withdraw(self, face: int) -> None:
+        self._run("INSERT INTO changes VALUES (NULL, ?, NULL)", (face,))
+        checksum = "(SELECT checksum FROM faces WHERE id = ?)"
+        self._run(f"UPDATE settings SET faces = faces - 1, digest = digest - {checksum}", (face,))
+
+    def _rewrite(self, face: StoredFace) -> None:
+        self._withdraw(face.id)
+        row = face.checksum(), _encode(face.name), face.template, face.record, face.id
+        self._run(
+            "UPDATE faces SET checksum = ?, name = ?, template = ?, record = ? WHERE id = ?", row
+        )
+        self._run("UPDATE settings SET faces = faces + 1, digest = digest + ?", row[:1])
+
+    def _select(self, condition: str, value: int) -> Iterator[tuple[StoredFace, int, int]]:
+        columns = "id, checksum, name, template, crop" + ", record" * (self.version > 1)
+        rows = self._run(f"SELECT {columns} FROM faces WHERE {condition}", (value,))
+        for number, expected, name, *rest in rows:
             try:
-                self._database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield
-                self._database.commit()
-            finally:
-                self._database.rollback()
-
-    def check(self) -> None:
-        """Refuse a file whose structure is damaged."""
-        with self.transaction():
-            self._check_header(self._database)
-            verdict = self._database.execute("PRAGMA quick_check(1)").fetchone()[0]
-            if self.path.stat().st_size % _PAGE_SIZE:
-                raise self.damaged("it is cut short")
-        if verdict != "ok":
-            raise self.damaged(verdict)
-
-    def damaged(self, cause: object) -> ValueError:
-        return ValueError(f"{self.path} is a damaged gallery: {cause}")
-
-    def state(self) -> State:
-        query = """SELECT json, checksum, faces, (SELECT ifnull(max(id), 0) FROM faces),
-            (SELECT ifnull(max(id), 0) FROM removals) FROM settings"""
-        with self._lock, self._explained():
-            rows = self._database.execute(query).fetchall()
-        if len(rows) != 1:
-            raise self.damaged("its settings are missing")
-        return State(*rows[0])
-
-    def settings(self, state: State) -> Settings:
-        if not isinstance(state.settings, bytes) or zlib.crc32(state.settings) != state.checksum:
-            raise self.damaged("its settings fail their checksum")
-        return Settings(**json.loads(state.settings))
-
-    def removals_after(self, removal: int) -> list[int]:
-        rows = self._database.execute("SELECT face FROM removals WHERE id > ?", (removal,))
-        return [face for (face,) in rows]
-
-    def faces_after(self, face: int) -> Iterator[StoredFace]:
-        query = "SELECT id, checksum, name, template, crop FROM faces WHERE id > ? ORDER BY id"
-        for number, expected, raw, template, crop in self._database.execute(query, (face,)):
-            try:
-                name = str(raw, "utf-8", "surrogatepass")
-                is_whole = checksum(name, template, crop) == expected
-            except (TypeError, UnicodeError):
+                if self.version == 1:
+                    rest = format1.face(expected, name, *rest)
+                face = StoredFace(number, str(name, "utf-8", "surrogatepass"), *rest)
+                crop_sum = zlib.crc32(face.crop)
+                is_whole = self.version == 1 or face.checksum(crop_sum) == expected
+            except (TypeError, ValueError):
                 is_whole = False
             if not is_whole:
-                raise self.damaged(f"face {number} fails its checksum")
-            yield StoredFace(number, name, template, expected)
-
-    def crop(self, face: int) -> bytes | None:
-        with self.transaction():
-            row = self._database.execute("SELECT crop FROM faces WHERE id = ?", (face,)).fetchone()
-        return bytes(row[0]) if row else None
-
-    def add(self, name: str, template: bytes, crop: bytes) -> None:
-        row = checksum(name, template, crop), _PAGE_SIZE, _encode(name), template, crop
-        self._database.execute("INSERT INTO faces VALUES (NULL, ?, zeroblob(?), ?, ?, ?)", row)
-        self._database.execute("UPDATE settings SET faces = faces + 1")
-
-    def remove(self, faces: Iterable[int]) -> None:
-        rows = [(face,) for face in faces]
-        self._database.executemany("DELETE FROM faces WHERE id = ?", rows)
-        self._database.executemany("INSERT INTO removals VALUES (NULL, ?)", rows)
-        self._database.execute("UPDATE settings SET faces = faces - ?", (len(rows),))
-
-    def configure(self, settings: Settings) -> None:
-        self._database.execute(
-            "UPDATE settings SET json = ?, checksum = ?", _settings_row(settings)
-        )
-
-    def _connect(self, options: str) -> sqlite3.Connection:
-        uri = f"{self.path.as_uri()}?{options}"
-        return sqlite3.connect(
-            uri, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-        )
-
-    def _refuse_foreign(self) -> None:
-        # Looks without locks, since merely opening another program's database can change it.
-        # What it cannot read, perhaps half way through a write, is left to `check`.
-        with (
-            contextlib.suppress(sqlite3.Error, UnicodeError),
-            contextlib.closing(self._connect("mode=ro&immutable=1")) as database,
-        ):
-            self._check_header(database)
-
-    def _check_header(self, database: sqlite3.Connection) -> None:
-        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise ValueError(f"{self.path} is not a facecore gallery")
-        version = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise ValueError(f"{self.path} is from a newer facecore (format {version}); upgrade")
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        """Turns SQLite's errors into ones that name the file."""
-        try:
-            yield
-        except sqlite3.ProgrammingError as error:
-            raise ValueError(f"the gallery {self.path} is closed") from error
-        except (sqlite3.Error, UnicodeError) as error:
-            kind = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
-            if kind == "SQLITE_NOTADB":
-                raise ValueError(f"{self.path} is not a facecore gallery") from error
-            if kind.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR")):
-                raise self.damaged(error) from error
-            cause = "it was moved or deleted" if kind == "SQLITE_READONLY_DBMOVED" else error
-            raise OSError(f"{self.path}: {cause}") from error
+                raise damaged(self.path, f"face {number} fails its checksum")
+            yield face, expected, crop_sum
