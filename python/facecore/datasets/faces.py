@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,9 @@ import numpy as np
 from facecore._util.arrays import Array, ArrayLike
 from facecore._util.labels import as_labels, encode_labels, members
 from facecore.images.stacks import as_stack
+
+#: Neighbouring pixels of a face are correlated by more than this, even in heavy noise.
+_LEAST_CORRELATION = 0.15
 
 
 @dataclass(eq=False, repr=False)
@@ -28,6 +31,13 @@ class Faces:
     name : str
     notes : list of str
         What the loader left out or changed.
+    colour : uint8 array of shape (n, height, width, 3), or None
+        The same faces in RGB, for the methods with a network. Detected faces have more around
+        them here than in ``images``.
+    pairs : array of shape (n_pairs, 3), or None
+        The set's own pairs to verify: two indices and a fold.
+    detected : bool
+        Whether the detector cut the images out of photos.
     """
 
     images: Array
@@ -36,6 +46,9 @@ class Faces:
     meta: dict[str, Array] = field(default_factory=dict)
     name: str = "faces"
     notes: list[str] = field(default_factory=list)
+    colour: Array | None = None
+    pairs: Array | None = None
+    detected: bool = False
 
     def __post_init__(self) -> None:
         self.images, self.labels = as_stack(self.images)[0], as_labels(self.labels)
@@ -57,7 +70,19 @@ class Faces:
         kept = np.arange(len(self))[which]
         paths = [self.paths[index] for index in kept] if self.paths else []
         meta = {key: column[kept] for key, column in self.meta.items()}
-        return type(self)(self.images[kept], self.labels[kept], paths, meta, self.name, self.notes)
+        colour = None if self.colour is None else self.colour[kept]
+        images, labels, pairs = self.images[kept], self.labels[kept], self._pairs_among(kept)
+        return replace(
+            self, images=images, labels=labels, paths=paths, meta=meta, colour=colour, pairs=pairs
+        )
+
+    def _pairs_among(self, kept: Array) -> Array | None:
+        if self.pairs is None:
+            return None
+        places = np.full(len(self), -1)
+        places[kept] = np.arange(len(kept))
+        pairs = np.column_stack([places[self.pairs[:, :2]], self.pairs[:, 2]])
+        return np.asarray(pairs[(pairs >= 0).all(axis=1)])
 
     def by_person(self) -> list[Array]:
         """The indices of each person's images, with people in sorted order."""
@@ -80,6 +105,19 @@ class Faces:
         for index, image in enumerate(self.images):
             groups[hashlib.sha256(image.tobytes()).digest()].append(index)
         return [group for group in groups.values() if len(group) > 1]
+
+    def noise_only(self) -> list[int]:
+        """Images whose neighbouring pixels are unrelated, as in no picture of anything."""
+
+        def is_noise(image: Array) -> bool:
+            pixels = image.astype(np.float32)
+            steps = min(np.square(np.diff(pixels, axis=axis)).mean() for axis in (0, 1))
+            return bool(steps > 2 * (1 - _LEAST_CORRELATION) * pixels.var())
+
+        has_neighbours = min(self.images.shape[1:]) > 1
+        return [
+            index for index, image in enumerate(self.images) if has_neighbours and is_noise(image)
+        ]
 
     def blanks(self) -> list[int]:
         """Images of one flat grey."""

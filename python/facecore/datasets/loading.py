@@ -1,67 +1,133 @@
 """From a name or a path to images in memory."""
 
-import math
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from facecore import _native
 from facecore._util.arrays import Array, Shape
 from facecore._util.files import PathLike
+from facecore._util.threads import map_in_order
+from facecore.datasets import matlab
 from facecore.datasets.faces import Faces
 from facecore.datasets.named import NAMED, NamedSet, locate
-from facecore.faces.detector import Detector
+from facecore.faces.finder import Finder
 from facecore.images import folders
-from facecore.images import listing as layouts
-from facecore.images.decoding import could_be_image, read_image
+from facecore.images.decoding import as_bytes, could_be_image, read_image
+from facecore.images.listing import Listing, by_folder, by_pattern
+from facecore.images.manifests import by_manifest
 from facecore.images.stacks import resize, white_level
 
-Reader = Callable[[Path], Array | None]
+#: An image as most methods take it and, if it is wanted, in colour.
+Sample = tuple[Array, Array | None]
+Reader = Callable[[Path], Sample | None]
+#: Smaller files decode faster than threads can pass the GIL around.
+_HEAVY_BYTES = 50_000
 
 
 def load(
-    source: PathLike, *, size: Shape | None = None, pattern: str | None = None, detect: bool = False
+    source: PathLike,
+    *,
+    size: Shape | None = None,
+    pattern: str | None = None,
+    detect: bool = False,
+    colour: bool = False,
+    encoding: str | None = None,
+    variables: str | None = None,
 ) -> Faces:
     """Load a data set.
 
     Parameters
     ----------
     source : str or path
-        One of :data:`NAMES`, looked for under ``FACECORE_DATA`` and then in the user's cache; a
-        folder with a folder a person; a CSV manifest; or a ``.mat`` file with ``fea`` and ``gnd``.
+        One of ``NAMES``, looked for under ``FACECORE_DATA`` and then in the user's cache; a
+        folder with one folder per person; a manifest in CSV or .xlsx; or a ``.mat`` file.
     size : (height, width), optional
-        Resize to this. By default images of mixed sizes take the commonest one.
+        Resize to this many pixels. By default images of mixed sizes take the commonest one.
     pattern : str, optional
         Take the person from file names: ``"{person}-*.jpg"``, or a regular expression with a
         ``person`` group. Other named parts become ``meta`` columns.
     detect : bool
-        Find and align the largest face in each photo (the ``photos`` extra).
+        Find and align the largest face in each photo (the ``photos`` extra). ``lfw`` always
+        gives each photo's central face.
+    colour : bool
+        Also fill ``Faces.colour``, which the methods with a network need.
+    encoding : str, optional
+        The encoding of a CSV manifest that is not UTF-8, such as ``"cp1252"``.
+    variables : str, optional
+        The names of the images and the labels in a ``.mat`` file, as in ``"fea,gnd"``.
     """
     known = NAMED.get(source) if isinstance(source, str) else None
     path = locate(str(source)) if known else Path(source).expanduser()
     if not path.exists():
         raise FileNotFoundError(f"{source} is neither a path nor one of {', '.join(NAMED)}")
     if path.is_file() and path.suffix.lower() == ".mat":
-        return _load_mat(path, size)
+        images, labels = matlab.read(path, size, variables)
+        return Faces(_resized(images, size or images.shape[1:]), labels, name=path.name)
     listing, known = (
-        _list(path, pattern, known) if path.is_dir() else (layouts.by_manifest(path), None)
+        _list(path, pattern, known) if path.is_dir() else (by_manifest(path, encoding), None)
     )
-    faces = _decode(listing, Detector().largest_crop if detect else read_image, size, path)
+    is_central = bool(known and known.is_central)
+    detect = detect or is_central
+    read = _face_reader(is_central, colour) if detect else _image_reader(colour)
+    faces = _decode(listing, read, size, path, detect)
     faces.name = str(source) if source in NAMED else path.resolve().name
     if known and known.annotate:
         known.annotate(faces)
     return faces
 
 
+def _image_reader(colour: bool) -> Reader:
+    return lambda path: (read_image(path), as_bytes(path, colour=True) if colour else None)
+
+
+def _face_reader(is_central: bool, colour: bool) -> Reader:
+    finder = Finder()
+
+    def read(path: Path) -> Sample | None:
+        face = finder.central(path) if is_central else next(iter(finder.find(path).faces), None)
+        return face and (face.crop, face.portrait if colour else None)
+
+    return read
+
+
+def _decode(
+    listing: Listing, read: Reader, size: Shape | None, source: Path, detected: bool
+) -> Faces:
+    def read_one(path: Path) -> Sample | None:
+        if listing.is_found and not could_be_image(path):
+            return None
+        sample = read(path)
+        if sample is None:
+            listing.notes.append(f"left out {path}, which shows no face")
+        return sample and (_resized(sample[0], size or sample[0].shape), sample[1])
+
+    is_heavy = detected or any(path.stat().st_size > _HEAVY_BYTES for path in listing.paths[:1])
+    decoded = list(
+        map_in_order(read_one, listing.paths) if is_heavy else map(read_one, listing.paths)
+    )
+    kept = [index for index, sample in enumerate(decoded) if sample]
+    if not kept:
+        raise ValueError(f"{source} holds no face images")
+    images = _stack([sample[0] for sample in decoded if sample], listing.notes)
+    meta = {key: np.array([listing.rows[index][key] for index in kept]) for key in listing.rows[0]}
+    paths = [listing.paths[index] for index in kept]
+    faces = Faces(images, meta.pop("person"), paths, meta, notes=sorted(listing.notes))
+    faces.detected = detected
+    if colours := [sample[1] for sample in decoded if sample and sample[1] is not None]:
+        height, width = colours[0].shape[:2] if detected else images.shape[1:]
+        planes = (_resized(np.moveaxis(rgb, 2, 0), (height, width)) for rgb in colours)
+        faces.colour = np.stack([np.moveaxis(each, 0, 2) for each in planes])
+    return faces
+
+
 def _list(
     folder: Path, pattern: str | None, known: NamedSet | None
-) -> tuple[layouts.Listing, NamedSet | None]:
+) -> tuple[Listing, NamedSet | None]:
     paths = list(folders.files_under(folder))
     if pattern is not None:
-        listing = layouts.by_pattern(paths, pattern)
+        listing = by_pattern(paths, pattern)
         if not listing.paths:
             raise ValueError(f"no file name in {folder} matches the pattern {pattern!r}")
         if others := len(paths) - len(listing.paths):
@@ -69,32 +135,10 @@ def _list(
         return listing, None
     for candidate in [known] if known else [set_ for set_ in NAMED.values() if set_.is_distinctive]:
         if candidate.pattern:
-            listing = layouts.by_pattern(paths, candidate.pattern)
+            listing = by_pattern(paths, candidate.pattern)
             if 2 * len(listing.paths) > len(paths):
                 return listing, candidate
-    return layouts.by_folder(folder), None
-
-
-def _decode(listing: layouts.Listing, read: Reader, size: Shape | None, source: Path) -> Faces:
-    def read_one(path: Path) -> Array | None:
-        if listing.is_found and not could_be_image(path):
-            return None
-        image = read(path)
-        if image is None:
-            listing.notes.append(f"left out {path}, which shows no face")
-        return image if image is None or size is None else _resized(image, size)
-
-    # Small files decode faster than threads can pass the GIL around.
-    is_heavy = bool(listing.paths) and listing.paths[0].stat().st_size > 50_000
-    with ThreadPoolExecutor(_native.get_num_threads()) as pool:
-        decoded = list((pool.map if is_heavy else map)(read_one, listing.paths))
-    kept = [index for index, image in enumerate(decoded) if image is not None]
-    if not kept:
-        raise ValueError(f"{source} holds no face images")
-    images = _stack([image for image in decoded if image is not None], listing.notes)
-    meta = {key: np.array([listing.rows[index][key] for index in kept]) for key in listing.rows[0]}
-    paths = [listing.paths[index] for index in kept]
-    return Faces(images, meta.pop("person"), paths, meta, notes=sorted(listing.notes))
+    return by_folder(folder), None
 
 
 def _resized(image: Array, size: Shape) -> Array:
@@ -113,23 +157,3 @@ def _stack(images: list[Array], notes: list[str]) -> Array:
     if len({image.dtype for image in images}) > 1:
         images = [image / np.float32(white_level(image)) for image in images]
     return np.stack(images)
-
-
-def _load_mat(path: Path, size: Shape | None) -> Faces:
-    from scipy.io import loadmat
-
-    try:
-        contents = loadmat(path, variable_names=("fea", "gnd"))
-        rows, labels = np.asarray(contents["fea"], np.float32), contents["gnd"].ravel()
-    except Exception as error:  # SciPy raises many kinds on damaged data.
-        raise ValueError(f"{path} is not a MATLAB v5 file with `fea` and `gnd`: {error}") from error
-    pixels = rows.shape[-1]
-    side = math.isqrt(pixels)
-    height, width = size if size and math.prod(size) == pixels else (side, side)
-    if rows.shape != (len(labels), height * width):
-        raise ValueError(
-            f"{path}: `fea` is {rows.shape} for {len(labels)} labels; it needs an image a row, "
-            "and their size must be given unless they are square"
-        )
-    images = rows.reshape(-1, width, height).transpose(0, 2, 1).copy()  # MATLAB is column-major.
-    return Faces(_resized(images, size or (height, width)), labels, name=path.name)

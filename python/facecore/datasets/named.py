@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from facecore._util import files
+from facecore._util.downloads import download
 from facecore.datasets.faces import Faces
 from facecore.images import folders
 from facecore.images.decoding import read_image
@@ -40,6 +41,25 @@ def _ar_conditions(faces: Faces) -> None:
     faces.meta["subset"] = conditions[(number - 1) % 13]
 
 
+def _lfw_pairs(faces: Faces) -> None:
+    """Each line of pairs.txt is `name i j` or `name i other j`, in folds of equal length."""
+    listed = faces.paths[0].parents[1] / "pairs.txt"
+    if not listed.exists():
+        return
+    (folds, *_), *lines = (line.split() for line in listed.read_text("utf-8").strip().splitlines())
+    index = {path.stem: number for number, path in enumerate(faces.paths)}
+    pairs = []
+    for number, line in enumerate(lines):
+        photos = (line[0], line[1]), (line[0] if len(line) == 3 else line[2], line[-1])
+        both = [index.get(f"{name}_{int(shot):04}", -1) for name, shot in photos]
+        pairs.append([*both, number * int(folds) // len(lines)])
+    faces.pairs = np.array([pair for pair in pairs if -1 not in pair])
+    if missing := len(pairs) - len(faces.pairs):
+        faces.notes.append(
+            f"left out {missing} pair(s) with a photo that is missing or has no face"
+        )
+
+
 @dataclass(frozen=True)
 class NamedSet:
     """Where users get a set, the names of its samples, and what those names tell."""
@@ -49,6 +69,8 @@ class NamedSet:
     annotate: Callable[[Faces], None] | None = None
     #: Whether the names are its own, so that a copy is recognised in any folder.
     is_distinctive: bool = True
+    #: Whether the person is the face at the middle of each photo, whoever else is in it.
+    is_central: bool = False
 
 
 _YALE = "Yale University's Yale Face Database"
@@ -79,6 +101,14 @@ NAMED = {
         "the IMM Face Database, from the Technical University of Denmark",
         r"(?P<person>\d\d)-(?P<shot>\d)[mf]\.\w+$",
     ),
+    "gt": NamedSet("the Georgia Tech face database, with one folder per person"),
+    "lfw": NamedSet(
+        "Labeled Faces in the Wild, with one folder per person and its pairs.txt beside them",
+        r"(?P<person>.+)_\d{4}\.jpg$",
+        _lfw_pairs,
+        is_distinctive=False,
+        is_central=True,
+    ),
     "feret": NamedSet("FERET, licensed by NIST, cropped, with a folder a person"),
     "cas-peal": NamedSet("the lighting set of CAS-PEAL-R1, cropped, with a folder a person"),
 }
@@ -108,7 +138,7 @@ def _download_orl(target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         archive, unpacked = Path(scratch, "orl.zip"), Path(scratch, "orl")
-        files.download(ORL_URL, None, archive)
+        download(ORL_URL, None, archive)
         with zipfile.ZipFile(archive) as zipped:
             zipped.extractall(unpacked)
         paths = (path for path in folders.files_under(unpacked) if path.suffix == ".pgm")
