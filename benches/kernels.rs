@@ -88,7 +88,7 @@ fn sparse(c: &mut Criterion) {
     let (signals, atoms, mut out) = (matrix(1200), matrix(570), Array2::zeros((1200, 570)));
     let dictionary = Dictionary::new(atoms.view(), usize::MAX).unwrap();
     for n_nonzero in [1, 30] {
-        let stop = Stop { n_nonzero, tolerance: 0.0 };
+        let stop = Stop::at(n_nonzero);
         c.bench_function(&format!("omp 1200x504, 570 atoms, {n_nonzero} non-zero"), |b| {
             b.iter(|| dictionary.omp(signals.view(), stop, out.view_mut()))
         });

@@ -4,12 +4,17 @@ import numpy as np
 
 from facecore import _native
 from facecore._util.arrays import Array, ArrayLike, as_numbers
-from facecore._util.checks import check_choice, check_count
+from facecore._util.checks import check_choice, check_count, check_number
 from facecore._util.progress import track
 
 
 def omp(
-    signals: ArrayLike, atoms: ArrayLike, n_nonzero: int | None = None, tol: float | None = None
+    signals: ArrayLike,
+    atoms: ArrayLike,
+    n_nonzero: int | None = None,
+    tol: float | None = None,
+    *,
+    max_error: float | None = None,
 ) -> Array:
     """Orthogonal matching pursuit: ``signals ≈ codes @ atoms`` with few non-zero codes.
 
@@ -19,9 +24,11 @@ def omp(
     atoms : array of shape (n_atoms, n_features)
         Of any lengths; which are picked depends only on their directions.
     n_nonzero : int, optional
-        The most atoms a signal uses. Without it or ``tol``, a tenth of the features.
+        The most atoms a signal uses. Without it, ``tol`` or ``max_error``, a tenth of the features.
     tol : float, optional
         Stop once the squared residual is this share of the squared signal.
+    max_error : float, optional
+        Stop once the residual is this long, in the signals' units. A shorter signal gets no atom.
 
     Returns
     -------
@@ -38,9 +45,12 @@ def omp(
     dtype = np.float32 if signals.dtype == atoms.dtype == np.float32 else np.float64
     rows, atoms = _matrix(np.atleast_2d(signals), "signals", dtype), _matrix(atoms, "atoms", dtype)
     if n_nonzero is None:
-        n_nonzero = max(atoms.shape[1] // 10, 1) if tol is None else len(atoms)
+        n_nonzero = (
+            max(atoms.shape[1] // 10, 1) if tol is None and max_error is None else len(atoms)
+        )
     n_nonzero = min(check_count("n_nonzero", n_nonzero), *atoms.shape)
-    codes = _native.Dictionary(atoms, len(rows) * n_nonzero).omp(rows, n_nonzero, tol or 0.0)
+    limits = check_number("tol", tol or 0.0, 0, 1), check_number("max_error", max_error or 0.0)
+    codes = _native.Dictionary(atoms, len(rows) * n_nonzero).omp(rows, n_nonzero, *limits)
     return codes[0] if signals.ndim == 1 else codes
 
 
@@ -61,7 +71,12 @@ def ksvd(
     Parameters
     ----------
     signals : array of shape (n_signals, n_features)
-    n_atoms, n_nonzero, n_iter : int
+    n_atoms : int
+        How many atoms to learn.
+    n_nonzero : int
+        The most atoms that a signal uses.
+    n_iter : int
+        Passes over the signals.
     random_state : int, Generator, RandomState or None
         Picks the signals that the atoms start as.
     update : {"approximate", "exact"}

@@ -3,6 +3,7 @@
 mod convert;
 mod elastic;
 mod features;
+mod histograms;
 mod sparse;
 
 use facecore_kernels::runtime::{parallel, simd};
@@ -50,7 +51,9 @@ mod _native {
             angle_distance, bspline_gradientface, circular_gabor, csgt, distances, filter_spectra,
             gabor, gaussian_gradientface, nearest_angles, olgbp, resize,
         },
-        get_num_threads, get_simd_level, set_num_threads, set_simd_level, simd_levels,
+        get_num_threads, get_simd_level,
+        histograms::{block_histograms, chi_square, gradient_votes, lbp, lpq},
+        set_num_threads, set_simd_level, simd_levels,
         sparse::{Dictionary, ksvd_step},
     };
 

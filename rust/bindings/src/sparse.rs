@@ -63,8 +63,15 @@ impl Dictionary {
         (&self.atoms,)
     }
 
-    fn omp<'py>(&self, signals: Array<'py>, n_nonzero: Count, tol: f64) -> PyResult<Array<'py>> {
-        let stop = Stop { n_nonzero: n_nonzero.0, tolerance: tol };
+    #[pyo3(signature = (signals, n_nonzero, tol=0.0, max_error=0.0))]
+    fn omp<'py>(
+        &self,
+        signals: Array<'py>,
+        n_nonzero: Count,
+        tol: f64,
+        max_error: f64,
+    ) -> PyResult<Array<'py>> {
+        let stop = Stop { n_nonzero: n_nonzero.0, tolerance: tol, max_error };
         match &self.prepared {
             Prepared::Single(dictionary) => omp(dictionary, signals.extract()?, stop),
             Prepared::Double(dictionary) => omp(dictionary, signals.extract()?, stop),

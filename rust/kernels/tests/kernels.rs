@@ -147,7 +147,7 @@ proptest! {
         at_every_level(|| {
             let mut codes = Array2::zeros((10, count));
             let dictionary = Dictionary::new(atoms.view(), picks / 10).unwrap();
-            let stop = Stop { n_nonzero, tolerance: 0.0 };
+            let stop = Stop::at(n_nonzero);
             dictionary.omp(signals.view(), stop, codes.view_mut()).unwrap();
             let overlaps = (&signals - codes.dot(&atoms)).dot(&atoms.t());
             assert!(codes.iter().zip(&overlaps).all(|(code, dot)| *code == 0.0 || dot.abs() < 1e-9));

@@ -56,6 +56,32 @@ impl Stack<'_> {
         (count, (height, width))
     }
 
+    /// Copies an image into `rows` as it is, for features that rounding would change.
+    pub(crate) fn load_exact<'a>(
+        &self,
+        index: usize,
+        rows: impl Iterator<Item = &'a mut [f64]>,
+    ) -> Result<()> {
+        fn copy<'a, P: Pixel>(
+            image: ArrayView2<P>,
+            rows: impl Iterator<Item = &'a mut [f64]>,
+        ) -> f64 {
+            let (width, image) = (image.ncols(), image.as_standard_layout());
+            let pixels = image.as_slice().expect("standard layout is contiguous");
+            for (from, to) in pixels.chunks_exact(width).zip(rows) {
+                to.iter_mut().zip(from).for_each(|(to, &from)| *to = from.into());
+            }
+            P::peak(pixels)
+        }
+        let peak = match self {
+            Self::U8(images) => copy(images.index_axis(Axis(0), index), rows),
+            Self::U16(images) => copy(images.index_axis(Axis(0), index), rows),
+            Self::F32(images) => copy(images.index_axis(Axis(0), index), rows),
+            Self::F64(images) => copy(images.index_axis(Axis(0), index), rows),
+        };
+        if peak.is_finite() { Ok(()) } else { Err(Error::NotFinite { what: "image", index }) }
+    }
+
     pub(crate) fn load(&self, index: usize, plane: &mut Plane) -> Result<()> {
         match self {
             Self::U8(images) => plane.load(images.index_axis(Axis(0), index)),

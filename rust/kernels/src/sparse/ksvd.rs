@@ -37,7 +37,7 @@ pub fn ksvd_step<T: Real>(
     prune: bool,
 ) -> Result<Array2<T>> {
     let mut dictionary = Dictionary::new(atoms, usize::MAX)?;
-    let codes = dictionary.encode(signals, Stop { n_nonzero, tolerance: 0.0 })?;
+    let codes = dictionary.encode(signals, Stop::at(n_nonzero))?;
     let mut residuals = residuals(signals, &dictionary, &codes)?;
     let mut users = vec![Vec::new(); dictionary.count];
     for (signal, code) in codes.iter().enumerate() {

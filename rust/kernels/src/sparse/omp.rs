@@ -1,5 +1,12 @@
 //! Orthogonal matching pursuit on the Gram matrix.
 //!
+//! ```text
+//! residual = signal
+//! until there are enough atoms, or the residual is small enough:
+//!     pick the atom most correlated with the residual
+//!     residual = signal - its least-squares fit on all the picks
+//! ```
+//!
 //! Each picked atom is orthogonalised against the earlier ones, but only its correlations with
 //! the dictionary are kept. Updating the residual's correlations is then one pass with no
 //! triangular solve; the coefficients are solved for once, at the end.
@@ -24,6 +31,15 @@ pub struct Stop {
     pub n_nonzero: usize,
     /// The squared residual, as a share of the squared signal.
     pub tolerance: f64,
+    /// The length of the residual, in the units of the signals.
+    pub max_error: f64,
+}
+
+impl Stop {
+    /// Stops only at `n_nonzero` atoms.
+    pub fn at(n_nonzero: usize) -> Self {
+        Self { n_nonzero, tolerance: 0.0, max_error: 0.0 }
+    }
 }
 
 /// The atoms that one signal uses, with their weights on the unit atoms.
@@ -31,6 +47,17 @@ pub(super) type Code = Vec<(usize, f64)>;
 
 impl<T: Real> Dictionary<T> {
     /// Fills `out`, `(signals, atoms)`, with weights on the atoms at their original lengths.
+    ///
+    /// ```
+    /// use facecore_kernels::sparse::{Dictionary, Stop};
+    /// use ndarray::{Array2, array};
+    ///
+    /// let (atoms, mut codes) = (Array2::<f64>::eye(3), Array2::zeros((1, 3)));
+    /// let dictionary = Dictionary::new(atoms.view(), 1)?;
+    /// dictionary.omp(array![[0.0, -4.0, 0.1]].view(), Stop::at(1), codes.view_mut())?;
+    /// assert!((codes[(0, 1)] + 4.0).abs() < 1e-12 && codes[(0, 2)] == 0.0);
+    /// # Ok::<(), facecore_kernels::Error>(())
+    /// ```
     pub fn omp(&self, signals: ArrayView2<T>, stop: Stop, mut out: ArrayViewMut2<T>) -> Result<()> {
         ensure!(out.dim() == (signals.nrows(), self.count), "the output has the wrong size");
         for (code, mut row) in self.encode(signals, stop)?.into_iter().zip(out.rows_mut()) {
@@ -48,6 +75,7 @@ impl<T: Real> Dictionary<T> {
         ensure!(found == expected, "signals have {found} features but atoms have {expected}");
         ensure!(stop.n_nonzero > 0, "n_nonzero must be at least 1");
         within("tol", stop.tolerance, 0.0..=1.0)?;
+        ensure!(stop.max_error >= 0.0, "max_error must be at least 0");
         let stop = Stop { n_nonzero: stop.n_nonzero.min(self.count).min(self.features), ..stop };
         let nanos = self.width() * (self.features + stop.n_nonzero.pow(2)) / 64;
         // Slow signals go in smaller batches, to stay interruptible.
@@ -109,15 +137,18 @@ impl<'a, T: Real> Pursuit<'a, T> {
         }
         self.dictionary.correlate(simd, unit, 0, &mut self.correlations);
         for (n, code) in codes.iter_mut().enumerate() {
-            *code = self.pursue(simd, n);
-            self.solve(code, lengths[n]);
+            if lengths[n] > self.stop.max_error {
+                let tolerance = (self.stop.max_error / lengths[n]).powi(2).max(self.stop.tolerance);
+                *code = self.pursue(simd, n, tolerance);
+                self.solve(code, lengths[n]);
+            }
         }
         Ok(())
     }
 
     /// The picks for signal `n`, with its weights on their orthogonalised forms.
     #[simd]
-    fn pursue<S: Simd>(&mut self, simd: S, n: usize) -> Code {
+    fn pursue<S: Simd>(&mut self, simd: S, n: usize, tolerance: f64) -> Code {
         let Self { dictionary, stop, correlations, basis, factor, gram_row, .. } = self;
         let (width, limit) = (dictionary.width(), stop.n_nonzero);
         let correlations = &mut correlations[n * width..][..width];
@@ -139,7 +170,7 @@ impl<'a, T: Real> Pursuit<'a, T> {
             code.push((atom, weight.into()));
             energy -= code[picked].1.powi(2);
             // Rounding can take the energy below zero before the residual is gone.
-            if code.len() == limit || (stop.tolerance > 0.0 && energy <= stop.tolerance) {
+            if code.len() == limit || (tolerance > 0.0 && energy <= tolerance) {
                 return code;
             }
             let gram = if dictionary.gram.is_empty() {
