@@ -19,6 +19,12 @@ from .features.extractors import extract_csgt as extract_csgt
 from .features.extractors import extract_gabor as extract_gabor
 from .features.extractors import extract_gradientface as extract_gradientface
 from .features.extractors import extract_olgbp as extract_olgbp
+from .features.histograms import block_histograms as block_histograms
+from .features.histograms import chi_square as chi_square
+from .features.histograms import extract_hog as extract_hog
+from .features.histograms import extract_lbp as extract_lbp
+from .features.histograms import extract_lpq as extract_lpq
+from .features.illumination import normalize_illumination as normalize_illumination
 from .features.sparse import ksvd as ksvd
 from .features.sparse import omp as omp
 from .gallery import Gallery as Gallery

@@ -34,3 +34,11 @@ def check_path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise ValueError(f"{name} must be a path, not a {type(value).__name__}")
     return Path(value).expanduser()
+
+
+def check_shape(name: str, value: object) -> tuple[int, int]:
+    """Return ``value`` if it is two whole numbers of at least 1."""
+    if not isinstance(value, Collection) or len(value) != 2:
+        raise ValueError(f"{name} must be two whole numbers, height first, not {value!r}")
+    height, width = (check_count(name, side) for side in value)
+    return height, width

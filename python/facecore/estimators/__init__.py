@@ -7,10 +7,12 @@ from facecore.estimators.extractors import (
     BlockStatistics,
     CircularGabor,
     Gabor,
-    Gradientface,
+    Illumination,
     Pixels,
     Standardize,
 )
+from facecore.estimators.gradients import CSGMP, OGBP, OGPF, AdaptiveRecognizer, Gradientface
+from facecore.estimators.histograms import HOG, LBPHistograms, LGBPHistograms, LPQHistograms
 from facecore.estimators.matchers import ElasticMatcher, HybridMatcher, ResNetMatcher
 from facecore.estimators.matrix import MatrixProjection
 from facecore.estimators.neighbors import AngleNeighbor, MatrixNeighbor, NearestNeighbor
@@ -19,9 +21,14 @@ from facecore.estimators.subspaces import ChannelWeights, Fisher, RandomProjecti
 
 __all__ = [
     "CRC",
+    "CSGMP",
+    "HOG",
     "KSVD",
+    "OGBP",
+    "OGPF",
     "OLGBP",
     "SRC",
+    "AdaptiveRecognizer",
     "AngleNeighbor",
     "BlockStatistics",
     "ChannelWeights",
@@ -31,6 +38,10 @@ __all__ = [
     "Gabor",
     "Gradientface",
     "HybridMatcher",
+    "Illumination",
+    "LBPHistograms",
+    "LGBPHistograms",
+    "LPQHistograms",
     "LabelConsistentKSVD",
     "MatrixNeighbor",
     "MatrixProjection",

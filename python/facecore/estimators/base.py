@@ -1,10 +1,15 @@
 """What our estimators have in common."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import column_or_1d, validate_data
@@ -67,6 +72,19 @@ def unit_rows(samples: Array) -> Array:
     return unit
 
 
+def one_column_for_two(scores: Array) -> Array:
+    return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+
+def short_names(model: Any) -> dict[str, list[str]]:
+    """The full names of a model's parameters, by their last parts."""
+    names: dict[str, list[str]] = {}
+    for full in model.get_params():
+        if "__" in full or not hasattr(model, "steps"):
+            names.setdefault(full.rpartition("__")[2], []).append(full)
+    return names
+
+
 class Estimator(BaseEstimator):
     """Checks of input and state that are quick enough for one sample at a time."""
 
@@ -90,20 +108,27 @@ def _is_finite(values: Array) -> bool:
     return values.dtype.kind != "f" or bool(np.isfinite(values).all())
 
 
-class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Transformer(TransformerMixin, Estimator):
     """A step that turns samples into features."""
 
     #: False where ``fit`` notes only the shape and range of its input, so that an evaluation
     #: may compute the features once for all its splits.
     learns = True
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__(auto_wrap_output_keys=None)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+class VectorTransformer(ClassNamePrefixFeaturesOutMixin, Transformer):
+    """A step between vectors, whose features have names, so that ``set_output`` works."""
+
+    components_: Array
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
 
 
 class TakesImages:
@@ -126,8 +151,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: ArrayLike) -> Array:
         """:meth:`similarity`, except for two classes, where scikit-learn wants their difference."""
-        scores = self.similarity(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+        return one_column_for_two(self.similarity(X))
 
     def predict(self, X: ArrayLike) -> Array:
         """The most alike class for each sample; ties go to the earlier one in ``classes_``."""
@@ -149,6 +173,15 @@ class Classifier(ClassifierMixin, Estimator):
 class Recognizer(Pipeline):
     """A pipeline from images ``(n, h, w)`` to names, which also has ``similarity``."""
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by their full names, or by short ones such as ``scales``."""
+        names = short_names(self) if any("__" not in name for name in params) else {}
+        expanded = {
+            full: value for name, value in params.items() for full in names.get(name, [name])
+        }
+        super().set_params(**expanded)
+        return self
+
     def features(self, X: ArrayLike) -> Array:
         """What the last step sees of ``X``."""
         for _, step in self.steps[:-1]:
@@ -158,6 +191,10 @@ class Recognizer(Pipeline):
     def predict(self, X: ArrayLike, **params: Any) -> Array:
         """The most alike person for each image."""
         return np.asarray(self.steps[-1][1].predict(self.features(X), **params))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike = None) -> float:
+        """Rank-1 accuracy."""
+        return Classifier.score(self, X, y, sample_weight)
 
     def similarity(self, X: ArrayLike) -> Array:
         """Scores ``(n_images, n_people)``, in the order of ``classes_``; higher is more alike."""

@@ -9,17 +9,17 @@ from facecore import _native
 from facecore._util.arrays import Array, ArrayLike
 from facecore._util.checks import check_count, check_number
 from facecore._util.labels import members
-from facecore.estimators.base import Classifier, Transformer, in_chunks, unit_rows
+from facecore.estimators.base import Classifier, VectorTransformer, in_chunks, unit_rows
 from facecore.features.sparse import ksvd
 
 _RIDGE = 0.1
 
 
 def _encode(dictionary: _native.Dictionary, samples: Array, n_nonzero: int) -> Array:
-    return dictionary.omp(samples.astype(dictionary.atoms.dtype, copy=False), n_nonzero, 0.0)
+    return dictionary.omp(samples.astype(dictionary.atoms.dtype, copy=False), n_nonzero)
 
 
-class KSVD(Transformer):
+class KSVD(VectorTransformer):
     """Learns atoms with :func:`facecore.ksvd`, and transforms samples to their OMP codes.
 
     Parameters

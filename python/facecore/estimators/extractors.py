@@ -9,6 +9,7 @@ from facecore._util.arrays import Array, ArrayLike
 from facecore._util.checks import check_choice, check_count
 from facecore.estimators.base import TakesImages, Transformer, in_chunks
 from facecore.features import extractors
+from facecore.features.illumination import normalize_illumination
 from facecore.images.stacks import as_stack, resize, white_level
 
 
@@ -55,6 +56,28 @@ class Standardize(TakesImages, Transformer):
         return self.white_ if is_alike else white_level(images)
 
 
+class Illumination(TakesImages, Transformer):
+    """Evens out the light of images, with :func:`facecore.normalize_illumination`.
+
+    Parameters
+    ----------
+    method : {"tan-triggs", "equalize", "weberface", "self-quotient"}
+    """
+
+    learns = False
+
+    def __init__(self, method: str = "tan-triggs") -> None:
+        self.method = method
+
+    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
+        self.shape_ = as_stack(X)[0].shape[1:]
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        self._check_fitted()
+        return in_chunks(lambda few: normalize_illumination(few, self.method), as_stack(X)[0])
+
+
 def _peak(images: Array) -> float:
     peak = max(float(images.max()), -float(images.min()))
     if not peak <= 1e15:
@@ -71,7 +94,9 @@ def _relative_log(maps: Array, floor: float = 0.1) -> Array:
     return logs
 
 
-class _Extractor(TakesImages, Transformer):
+class Extractor(TakesImages, Transformer):
+    """A step that learns nothing, and turns each image into one vector."""
+
     learns = False
 
     def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
@@ -89,15 +114,21 @@ class _Extractor(TakesImages, Transformer):
         raise NotImplementedError
 
 
-class Pixels(_Extractor):
+class Pixels(Extractor):
     """The pixels themselves."""
 
     def _extract(self, images: Array) -> Array:
         return images
 
 
-class OLGBP(_Extractor):
-    """The codes of :func:`facecore.extract_olgbp`; with ``log``, of the images' logarithm."""
+class OLGBP(Extractor):
+    """The codes of :func:`facecore.extract_olgbp`; with the same parameters.
+
+    Parameters
+    ----------
+    log : bool
+        Filter the logarithm of each image, which is better in the dark.
+    """
 
     def __init__(
         self,
@@ -126,12 +157,15 @@ class OLGBP(_Extractor):
         )
 
 
-class Gabor(_Extractor):
+class Gabor(Extractor):
     """The magnitudes of :func:`facecore.extract_gabor`.
 
     Parameters
     ----------
-    step, scales, orientations : int
+    step : int
+        Pixels between samples.
+    scales, orientations : int
+        How many wavelengths and directions the bank has.
     normalize : {"point", "map", "log", None}
         Each point's magnitudes to unit length; each map to zero mean and unit variance; or each
         map to ln(map / its mean + 0.1).
@@ -164,7 +198,7 @@ class Gabor(_Extractor):
         return maps
 
 
-class CircularGabor(_Extractor):
+class CircularGabor(Extractor):
     """The magnitudes of :func:`facecore.extract_circular_gabor`; ``log`` is as for Gabor."""
 
     def __init__(self, step: int = 4, scales: int = 5, log: bool = True) -> None:
@@ -177,7 +211,7 @@ class CircularGabor(_Extractor):
         return _relative_log(maps) if self.log else maps
 
 
-class BlockStatistics(_Extractor):
+class BlockStatistics(Extractor):
     """The ten channels of :func:`facecore.extract_csgt`, end to end; ``log`` is as for Gabor."""
 
     def __init__(self, block: int = 4, log: bool = True) -> None:
@@ -187,68 +221,3 @@ class BlockStatistics(_Extractor):
     def _extract(self, images: Array) -> Array:
         maps = extractors.extract_csgt(images, self.block)
         return _relative_log(maps) if self.log else maps
-
-
-class Gradientface(_Extractor):
-    """The angles of :func:`facecore.extract_gradientface`.
-
-    Parameters
-    ----------
-    order, scale : int or "auto"
-        The B-spline. ``"auto"`` smooths more, the noisier the training images are.
-    sigma : float, optional
-        Use the Gaussian original instead.
-
-    Attributes
-    ----------
-    order_, scale_ : int
-    """
-
-    def __init__(
-        self, order: int | str = "auto", scale: int | str = "auto", sigma: float | None = None
-    ) -> None:
-        self.order = order
-        self.scale = scale
-        self.sigma = sigma
-
-    @property
-    def learns(self) -> bool:  # type: ignore[override]
-        return self.sigma is None and "auto" in (self.order, self.scale)
-
-    def fit(self, X: ArrayLike, y: ArrayLike = None) -> Self:
-        images = as_stack(X)[0]
-        orders = (1, 3) if self.order == "auto" else (check_count("order", self.order, 0),)
-        scales = range(1, 10) if self.scale == "auto" else (check_count("scale", self.scale),)
-        wanted = _BLUR_PER_NOISE * _relative_noise(images) if self.learns else 0.0
-
-        def misfit(spline: tuple[int, int]) -> float:
-            order, scale = spline
-            return abs(math.sqrt((order + 1) * (scale**2 - 1) / 12) - wanted)
-
-        splines = [(order, scale) for order in orders for scale in scales]
-        # Wide splines of low order are boxy; they are only for those who ask for them.
-        smooth = [(order, scale) for order, scale in splines if order > 1 or scale <= 2]
-        self.order_, self.scale_ = min(smooth if len(orders) > 1 else splines, key=misfit)
-        return super().fit(images)
-
-    def _extract(self, images: Array) -> Array:
-        return extractors.extract_gradientface(images, self.order_, self.scale_, sigma=self.sigma)
-
-
-#: The smoothing's standard deviation, in pixels, if the images were nothing but noise.
-_BLUR_PER_NOISE = 5.5
-
-
-def _relative_noise(images: Array) -> float:
-    """The deviation of the noise, as a share of that of the pixels.
-
-    A second difference along both axes cancels nearly all of a face and multiplies white noise
-    by six. Its median ignores the edges that remain.
-    """
-    if min(images.shape[1:]) < 3:
-        return 0.0
-    sample = images[:: math.ceil(len(images) / 32)]
-    sample = (sample / (_peak(sample) or 1.0)).astype(np.float32)
-    noise = np.median(np.abs(np.diff(np.diff(sample, 2, axis=1), 2, axis=2))) / (6 * 0.6745)
-    contrast = sample.std(axis=(1, 2)).mean()
-    return float(noise / contrast) if contrast > 0 else 0.0

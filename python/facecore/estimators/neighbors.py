@@ -9,6 +9,7 @@ from facecore._util.arrays import Array, ArrayLike, as_numbers
 from facecore._util.checks import check_choice
 from facecore._util.labels import best_per_class
 from facecore.estimators.base import Classifier, TakesImages, in_chunks, unit_rows
+from facecore.features.histograms import as_histograms
 
 
 def _euclidean(a: Array, b: Array) -> Array:
@@ -47,20 +48,25 @@ class NearestNeighbor(_Neighbor):
 
     Parameters
     ----------
-    metric : {"euclidean", "cosine"}
+    metric : {"euclidean", "cosine", "chi-square"}
         ``"cosine"`` is the Euclidean distance between samples scaled to unit length.
+        ``"chi-square"`` is for histograms, whose values are never negative.
     """
 
     def __init__(self, metric: str = "euclidean") -> None:
         self.metric = metric
 
     def _samples(self, X: ArrayLike, fitting: bool = False) -> Array:
-        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        check_choice("metric", self.metric, ("euclidean", "cosine", "chi-square"))
+        if self.metric == "chi-square":
+            return as_histograms(self._rows(X, fitting), "X")
         # Distances come from differences of large squares, which float32 would blur.
         samples = self._rows(X, fitting).astype(float, copy=False)
         return unit_rows(samples) if self.metric == "cosine" else samples
 
     def _distances(self, samples: Array) -> Array:
+        if self.metric == "chi-square":
+            return _native.chi_square(samples, self.samples_).T
         return _euclidean(samples, self.samples_)
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from facecore import estimators as parts
+from facecore.estimators.base import short_names
 
 DEFAULT = "elastic"
 
@@ -65,12 +66,26 @@ def _dictionary(weights: dict[str, Any], /, paper_features: bool = False) -> par
     )
 
 
-def _gradient(sigma: float | None, /) -> parts.Recognizer:
-    return _pipeline(
-        standardize=parts.Standardize(),
-        features=parts.Gradientface(sigma=sigma),
-        classifier=parts.AngleNeighbor(),
-    )
+def _nearest(features: Callable[[], Any], classifier: Callable[[], Any], /) -> parts.Recognizer:
+    return _pipeline(standardize=parts.Standardize(), features=features(), classifier=classifier())
+
+
+def _histograms(features: Callable[[], Any], /) -> parts.Recognizer:
+    return _nearest(features, partial(parts.NearestNeighbor, "chi-square"))
+
+
+def _adaptive_gradient() -> parts.Recognizer:
+    return parts.AdaptiveRecognizer(_nearest(parts.Gradientface, parts.AngleNeighbor).steps)
+
+
+def _with_illumination(model: Any, method: str | None) -> Any:
+    """A model with the light evened out first, once its images have their size."""
+    if method is None:
+        return model
+    step = "illumination", parts.Illumination(method)
+    if not hasattr(model, "steps"):
+        return parts.Recognizer([step, ("classifier", model)])
+    return type(model)([model.steps[0], step, *model.steps[1:]])
 
 
 def _matrix(rows: str, columns: str | None = None, /) -> parts.Recognizer:
@@ -137,10 +152,31 @@ RECIPES = {
     "d-ksvd": Recipe("with the classifier learned jointly", partial(_dictionary, {"alpha": 0.0})),
     "glc-ksvd1": Recipe("with label-consistent atoms", partial(_dictionary, {"beta": 0.0})),
     "glc-ksvd2": Recipe("with both", partial(_dictionary, {})),
-    "gradientface": Recipe("gradient directions after Gaussian smoothing", partial(_gradient, 0.6)),
-    "bspline-gradientface": Recipe(
-        "the same after a B-spline chosen for the noise", partial(_gradient, None)
+    "gradientface": Recipe(
+        "gradient directions after Gaussian smoothing",
+        partial(_nearest, partial(parts.Gradientface, sigma=0.6), parts.AngleNeighbor),
     ),
+    "bspline-gradientface": Recipe(
+        "the same after a B-spline chosen for the noise", _adaptive_gradient
+    ),
+    "ogpf": Recipe(
+        "gradient phase in five directions (a reconstruction)",
+        partial(_nearest, parts.OGPF, parts.AngleNeighbor),
+    ),
+    "ogbp": Recipe(
+        "gradient signs in eight directions (a reconstruction)",
+        partial(_nearest, parts.OGBP, parts.NearestNeighbor),
+    ),
+    "csgmp": Recipe(
+        "histograms of gradient magnitude and phase (a reconstruction)",
+        partial(_histograms, parts.CSGMP),
+    ),
+    "lbph": Recipe(
+        "histograms of uniform local binary patterns", partial(_histograms, parts.LBPHistograms)
+    ),
+    "lgbphs": Recipe("the same on Gabor magnitudes", partial(_histograms, parts.LGBPHistograms)),
+    "lpq": Recipe("histograms of local phase", partial(_histograms, parts.LPQHistograms)),
+    "hog": Recipe("histograms of oriented gradients", partial(_histograms, parts.HOG)),
     "2dpca": Recipe("PCA of image rows", partial(_matrix, "pca")),
     "2dlda": Recipe("LDA of image rows", partial(_matrix, "lda")),
     "2dlpp": Recipe("locality-preserving projection of rows", partial(_matrix, "lpp")),
@@ -156,13 +192,17 @@ RECIPES = {
 }
 
 
-def make_recognizer(method: str = DEFAULT, **params: Any) -> Any:
+def make_recognizer(
+    method: str = DEFAULT, *, illumination: str | None = None, **params: Any
+) -> Any:
     """A scikit-learn classifier of images ``(n, h, w)``, not yet fitted.
 
     Parameters
     ----------
     method : str
         One that ``facecore methods`` lists.
+    illumination : {"tan-triggs", "equalize", "weberface", "self-quotient"}, optional
+        Even out the light first.
     **params
         Parameters of its steps, as ``scales`` or in full as ``features__scales``.
 
@@ -171,26 +211,26 @@ def make_recognizer(method: str = DEFAULT, **params: Any) -> Any:
     >>> make_recognizer("olgbp", scales=4).get_params()["features__scales"]
     4
     """
-    if method not in RECIPES:
+    if not isinstance(method, str) or method not in RECIPES:
         guess = difflib.get_close_matches(str(method).lower(), RECIPES, 1)
         hint = f"did you mean {guess[0]}?" if guess else f"there are {', '.join(RECIPES)}"
         raise ValueError(f"there is no method {method!r}; {hint}")
     build = RECIPES[method].build
     options = {name: params.pop(name) for name in _options(build) if name in params}
-    return set_parameters(build(**options), params, method)
+    return set_parameters(_with_illumination(build(**options), illumination), params, method)
 
 
 def default_parameters(method: str) -> dict[str, Any]:
     """Every parameter of a method, by its short name."""
     model = make_recognizer(method)
     values = model.get_params()
-    named = {short: values[full[0]] for short, full in _short_names(model).items()}
-    return named | _options(RECIPES[method].build)
+    named = {short: values[full[0]] for short, full in short_names(model).items()}
+    return named | _options(RECIPES[method].build) | {"illumination": None}
 
 
 def set_parameters(model: Any, params: dict[str, Any], label: str) -> Any:
     """``model.set_params``, with short names. One that several steps share is set on each."""
-    names = _short_names(model) if params else {}
+    names = short_names(model) if params else {}
     for name, value in params.items():
         if not accepts(model, name):
             raise ValueError(
@@ -202,18 +242,10 @@ def set_parameters(model: Any, params: dict[str, Any], label: str) -> Any:
 
 def accepts(model: Any, name: str, method: str | None = None) -> bool:
     """Whether ``name`` is a parameter of ``model``, or an option of the method that built it."""
-    options = _options(RECIPES[method].build) if method else {}
-    return name in options or name in model.get_params() or name in _short_names(model)
+    options = [*_options(RECIPES[method].build), "illumination"] if method else []
+    return name in options or name in model.get_params() or name in short_names(model)
 
 
 def _options(build: Callable[..., Any]) -> dict[str, Any]:
     parameters = inspect.signature(build).parameters.values()
     return {each.name: each.default for each in parameters if each.kind != each.POSITIONAL_ONLY}
-
-
-def _short_names(model: Any) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {}
-    for full in model.get_params():
-        if "__" in full or not hasattr(model, "steps"):
-            names.setdefault(full.rpartition("__")[2], []).append(full)
-    return names

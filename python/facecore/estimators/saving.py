@@ -116,11 +116,14 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
         return ["Templates", each([value.method, value.names, value.owners, value.templates()])]
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, estimators.AdaptiveRecognizer):
+        return [kind, each([value.steps, value.training_])]
     if isinstance(value, Pipeline):
         return ["Recognizer", each(value.steps)]
     if _ESTIMATORS.get(kind) is type(value):
         value._check_fitted()
-        return [kind, dict(zip(vars(value), each(vars(value).values()), strict=True))]
+        state = {name: item for name, item in vars(value).items() if not name.startswith("_")}
+        return [kind, dict(zip(state, each(state.values()), strict=True))]
     raise ValueError(
         f"a {kind} cannot be saved without pickle: only facecore's estimators can, with labels "
         "that are text, numbers or tuples of those"
@@ -147,6 +150,10 @@ def _unpack(packed: Any, archive: zipfile.ZipFile, version: int) -> Any:
         matrix = sparse.csr_array(tuple(items[:3]), shape=items[3])
         matrix.check_format(full_check=True)
         return matrix
+    if kind == "AdaptiveRecognizer":
+        recognizer = estimators.AdaptiveRecognizer(items[0])
+        recognizer.training_ = items[1]
+        return recognizer
     if kind == "Dictionary":
         return _native.Dictionary(*items)
     if kind == "Templates":

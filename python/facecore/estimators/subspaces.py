@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 from facecore._util.arrays import Array, ArrayLike
 from facecore._util.checks import check_count, check_number
 from facecore._util.labels import encode_labels
-from facecore.estimators.base import Transformer, as_floats, checked_labels, in_chunks
+from facecore.estimators.base import VectorTransformer, as_floats, checked_labels, in_chunks
 
 #: Past this many samples and features, an exact PCA takes minutes and a randomised one seconds.
 _EXACT_PCA = 3000
@@ -23,9 +23,8 @@ def class_means(samples: Array, codes: Array) -> tuple[Array, Array]:
     return (averaging @ samples.reshape(len(codes), -1)).reshape(-1, *samples.shape[1:]), counts
 
 
-class _Projection(Transformer):
+class _Projection(VectorTransformer):
     mean_: Array
-    components_: Array
 
     def transform(self, X: ArrayLike) -> Array:
         return in_chunks(lambda rows: (rows - self.mean_) @ self.components_.T, self._rows(X))
@@ -87,7 +86,7 @@ def _principal_axes(centred: Array, count: int) -> tuple[Array, Array]:
 
 
 class RandomProjection(_Projection):
-    """A projection on ``n_components`` Gaussian directions."""
+    """A projection on ``n_components`` Gaussian directions, drawn from ``random_state``."""
 
     def __init__(self, n_components: int = 504, random_state: int | None = 0) -> None:
         self.n_components = n_components
@@ -129,7 +128,7 @@ class Fisher(_NeedsLabels, _Projection):
                 "image a person; give somebody at least two, or use the elastic method"
             )
         pca = WeightedPCA(self.n_components, power=0).fit(samples)
-        reduced = pca.transform(samples).astype(float)
+        reduced = np.asarray(pca.transform(samples), float)
         means = class_means(reduced, codes)[0]
         within, between = reduced - means[codes], means * np.sqrt(counts)[:, None]
         scatter = within.T @ within
@@ -141,7 +140,7 @@ class Fisher(_NeedsLabels, _Projection):
         return self
 
 
-class ChannelWeights(_NeedsLabels, Transformer):
+class ChannelWeights(_NeedsLabels, VectorTransformer):
     """The sum of channels, each weighted by its between-class over its within-class variance.
 
     Parameters
@@ -175,6 +174,10 @@ class ChannelWeights(_NeedsLabels, Transformer):
         channels = self._channels(self._rows(X))
         summed: Array = self.weights_ @ channels
         return summed
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.n_features_in_) // len(self.weights_)
 
     def _channels(self, samples: Array) -> Array:
         if samples.shape[1] % check_count("n_channels", self.n_channels):

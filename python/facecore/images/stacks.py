@@ -6,6 +6,7 @@ import numpy as np
 
 from facecore import _native
 from facecore._util.arrays import Array, ArrayLike, Shape, as_numbers
+from facecore._util.checks import check_shape
 
 _KERNEL_TYPES = frozenset(map(np.dtype, ("uint8", "uint16", "float32", "float64")))
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -34,8 +35,15 @@ def as_stack(images: ArrayLike) -> tuple[Array, bool]:
 def per_image(kernel: Callable[..., Array], images: ArrayLike, *arguments: object) -> Array:
     """Run a kernel so that one image gives one result and a stack gives a stack."""
     stack, is_single = as_stack(images)
-    result = kernel(stack, *arguments)
+    try:
+        result = kernel(stack, *arguments)
+    except TypeError as error:
+        raise ValueError(f"a parameter has the wrong type: {error} {_notes(error)}") from None
     return result[0] if is_single else result
+
+
+def _notes(error: Exception) -> str:
+    return " ".join(getattr(error, "__notes__", []))
 
 
 def white_level(images: Array) -> float:
@@ -47,9 +55,15 @@ def white_level(images: Array) -> float:
 
 
 def resize(images: ArrayLike, size: Shape) -> Array:
-    """Resample to ``size``, ``(height, width)``, as float32 in the units of the pixels.
+    """Resample, as float32 in the units of the pixels.
 
     Shrinking averages over each new pixel's area; enlarging interpolates linearly.
+
+    Parameters
+    ----------
+    images : array of shape (h, w) or (n, h, w)
+    size : (height, width)
+        The new size in pixels.
     """
-    height, width = size
+    height, width = check_shape("size", size)
     return per_image(_native.resize, images, height, width)
