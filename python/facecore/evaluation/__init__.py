@@ -1,6 +1,7 @@
 """Protocols, metrics, comparisons and reports."""
 
 from facecore.evaluation import metrics
+from facecore.evaluation.comparison import Comparison
 from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers import PAPERS
@@ -8,7 +9,7 @@ from facecore.evaluation.protocols import PROTOCOLS, Protocol, Split
 from facecore.evaluation.records import load_splits, read_record, save_splits
 from facecore.evaluation.report import write_report
 from facecore.evaluation.reproduction import reproduce
-from facecore.evaluation.results import Comparison, Result, paired_test
+from facecore.evaluation.results import Result, paired_test
 from facecore.evaluation.runner import compare, evaluate, rerun
 
 __all__ = [

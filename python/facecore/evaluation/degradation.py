@@ -46,6 +46,12 @@ class Degradation:
         """Every image as it trains, and as it is as a probe; one array if they are the same."""
         if not any(vars(self).values()):
             return images, images
+        if images.ndim == 4:  # The same damage to each colour.
+            planes = zip(
+                *(self.apply(plane, seed) for plane in np.moveaxis(images, 3, 0)), strict=True
+            )
+            training, probes = (np.stack(each, axis=3) for each in planes)
+            return training, probes
         # One stream for each kind of damage, so that adding one leaves the others as they were.
         noise, probe_noise, cover, move = np.random.default_rng([seed, 1]).spawn(4)
         clean = np.multiply(images, 1 / white_level(images), dtype=np.float32)

@@ -9,16 +9,33 @@ from typing import Any
 from sklearn.base import clone
 
 from facecore.estimators import recipes
+from facecore.estimators.matchers import Matcher
+from facecore.evaluation.classifiers import part
+from facecore.evaluation.degradation import Degradation
+
+#: What a sweep may vary besides the methods' parameters.
+SETTINGS = frozenset({"train", "enrolled", *Degradation.__dataclass_fields__})
 
 
 @dataclass(frozen=True)
 class Method:
-    """A recipe's name or a scikit-learn classifier, with parameters and the name of its row."""
+    """One row of a comparison.
+
+    Attributes
+    ----------
+    source : str or estimator
+        A recipe's name, or a scikit-learn classifier.
+    params : dict
+        Its parameters, by short or full names.
+    label : str
+        The name of its row, if not the recipe's or the class's.
+    """
 
     source: Any
     params: dict[str, Any] = field(default_factory=dict)
     label: str = ""
-    #: The values that tell this method from the others of its sweep. They are in ``params`` too.
+    #: The values that tell this method from the others of its sweep. Those that are not in
+    #: ``params`` too are settings of the evaluation, such as ``train``.
     swept: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -35,12 +52,30 @@ class Method:
         return " ".join([self.family, *(f"{key}={value}" for key, value in self.swept.items())])
 
     def build(self) -> Any:
-        """A new estimator, not yet fitted."""
+        """A new estimator, not yet fitted. It scores everybody exactly unless told otherwise."""
         if self.recipe is not None:
-            return recipes.make_recognizer(self.recipe, **self.params)
-        if not hasattr(self.source, "fit"):
+            model = recipes.make_recognizer(self.recipe, **self.params)
+        elif hasattr(self.source, "fit"):
+            model = recipes.set_parameters(clone(self.source), self.params, self.family)
+        else:
             raise ValueError(f"a method is a recipe's name or an estimator, not {self.source!r}")
-        return recipes.set_parameters(clone(self.source), self.params, self.family)
+        is_told = any(name.endswith("search") for name in self.params)
+        if isinstance(last := part(model, -1), Matcher) and not is_told:
+            last.search = "exhaustive" if last.search == type(last)().search else last.search
+        return model
+
+    @property
+    def matcher(self) -> Matcher | None:
+        """Its last step, if that is one of the galleries' matchers."""
+        return last if isinstance(last := part(self.build(), -1), Matcher) else None
+
+    @property
+    def sees_colour(self) -> bool:
+        return getattr(part(self.build(), 0), "sees_colour", False)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.swept.items() if name not in self.params}
 
     def takes(self, parameter: str) -> bool:
         return recipes.accepts(self.build(), parameter, self.recipe)
@@ -59,15 +94,17 @@ def expand(
         if seen[method.name] > 1:
             given[place] = replace(method, label=f"{method.family} ({seen[method.name]})")
     for name in *params, *sweep:
-        if not any(method.takes(name) for method in given):
+        if not (
+            any(method.takes(name) for method in given) or name in SETTINGS.intersection(sweep)
+        ):
             replace(given[0], params={name: None}).build()  # Raises, with the names there are.
     expanded = []
     for method in given:
         fixed = {name: value for name, value in params.items() if method.takes(name)}
-        names = [name for name in sweep if method.takes(name)]
+        names = [name for name in sweep if name in SETTINGS or method.takes(name)]
         for values in product(*(sweep[name] for name in names)):
             swept = dict(zip(names, values, strict=True))
-            settings = fixed | method.params | swept
+            settings = fixed | method.params | {k: v for k, v in swept.items() if method.takes(k)}
             expanded.append(replace(method, params=settings, swept=method.swept | swept))
     return expanded
 

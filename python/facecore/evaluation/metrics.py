@@ -33,7 +33,7 @@ def rank_k(scores: ArrayLike, truth: ArrayLike, k: int = 1) -> float:
 
 def cmc(scores: ArrayLike, truth: ArrayLike) -> Array:
     """The cumulative match curve: :func:`rank_k` for k from 1 to the number of people."""
-    places = _some(ranks(scores, truth), "probes of enrolled people")
+    places = _non_empty(ranks(scores, truth), "probes of enrolled people")
     curve: Array = np.bincount(places - 1, minlength=np.shape(scores)[1]).cumsum() / len(places)
     return curve
 
@@ -45,11 +45,16 @@ def pairs(scores: ArrayLike, truth: ArrayLike) -> tuple[Array, Array]:
     return scores[is_genuine], scores[~is_genuine]
 
 
-def roc(genuine: ArrayLike, impostor: ArrayLike) -> tuple[Array, Array]:
+def roc(genuine: ArrayLike, impostor: ArrayLike, every_point: bool = False) -> tuple[Array, Array]:
     """False-accept and true-accept rates, at the corners of the curve from (0, 0) to (1, 1)."""
-    genuine, impostor = _some(genuine, "genuine scores"), _some(impostor, "impostor scores")
+    genuine, impostor = (
+        _non_empty(genuine, "genuine scores"),
+        _non_empty(impostor, "impostor scores"),
+    )
     is_genuine = np.arange(len(genuine) + len(impostor)) < len(genuine)
-    false, true, _ = roc_curve(is_genuine, np.concatenate([genuine, impostor]))
+    false, true, _ = roc_curve(
+        is_genuine, np.concatenate([genuine, impostor]), drop_intermediate=not every_point
+    )
     return false, true
 
 
@@ -65,25 +70,49 @@ def eer(genuine: ArrayLike, impostor: ArrayLike) -> float:
 
 def tar_at_far(genuine: ArrayLike, impostor: ArrayLike, far: float = 0.01) -> float:
     """The most true accepts at any threshold that lets in at most ``far`` of the impostors."""
-    return float((_some(genuine, "genuine scores") > _bar(impostor, far)).mean())
+    return float((_non_empty(genuine, "genuine scores") > _highest_rejected(impostor, far)).mean())
+
+
+def tars_at(genuine: ArrayLike, impostor: ArrayLike, rates: ArrayLike) -> Array:
+    """:func:`tar_at_far` at each of many false-accept rates."""
+    false, true = roc(genuine, impostor, every_point=True)
+    return np.asarray(true[np.searchsorted(false, np.add(rates, 1e-12), side="right") - 1])
+
+
+def best_threshold(genuine: ArrayLike, impostor: ArrayLike) -> float:
+    """The threshold that gets the most pairs right, midway between two scores.
+
+    >>> best_threshold([3, 4], [0, 1])
+    2.0
+    """
+    genuine, impostor = (
+        np.sort(_non_empty(genuine, "genuine scores")),
+        np.sort(_non_empty(impostor, "impostor scores")),
+    )
+    scores = np.unique(np.concatenate([genuine, impostor]))
+    thresholds = np.concatenate([[-np.inf], (scores[:-1] + scores[1:]) / 2, [np.inf]])
+    right = np.searchsorted(impostor, thresholds) - np.searchsorted(genuine, thresholds)
+    return float(thresholds[right.argmax()])
 
 
 def open_set_rate(scores: ArrayLike, truth: ArrayLike, far: float = 0.01) -> float:
     """The share of genuine probes named rightly, when at most ``far`` of strangers get a name."""
     scores, truth = _checked(scores, truth)
     best = scores.max(axis=1)
-    is_accepted = _some(best[truth >= 0], "genuine probes") > _bar(best[truth < 0], far)
+    is_accepted = _non_empty(best[truth >= 0], "genuine probes") > _highest_rejected(
+        best[truth < 0], far
+    )
     return float((is_accepted & (ranks(scores, truth) == 1)).mean())
 
 
-def _bar(impostor: ArrayLike, far: float) -> float:
+def _highest_rejected(impostor: ArrayLike, far: float) -> float:
     """The highest impostor score that has to be rejected."""
-    impostor = _some(impostor, "impostors or strangers")
+    impostor = _non_empty(impostor, "impostors or strangers")
     allowed = int(check_number("far", far, 0, 1) * len(impostor) + 1e-9)
     return -np.inf if allowed >= len(impostor) else np.partition(impostor, ~allowed)[~allowed]
 
 
-def _some(values: ArrayLike, what: str) -> Array:
+def _non_empty(values: ArrayLike, what: str) -> Array:
     array = np.ravel(values)
     if array.size == 0 or np.isnan(array).any():
         raise ValueError(f"this measure needs some {what}, and no NaN")

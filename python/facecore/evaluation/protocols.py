@@ -8,8 +8,12 @@ import numpy as np
 
 from facecore._util.arrays import Array
 from facecore._util.checks import check_choice, check_count
+from facecore._util.labels import as_labels
 from facecore.datasets import Faces
+from facecore.images.stacks import resize, white_level
 
+#: The column that marks the people of another set.
+ODD = "odd one out"
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "gallery"), True),
     **dict.fromkeys(("test", "testing", "probe"), False),
@@ -38,6 +42,9 @@ class Protocol:
     folds : int
         For ``k-fold``.
     seed : int
+        For the draws.
+    enrolled : int, optional
+        How many people ``open-set`` enrols; by default half.
     """
 
     name: str = "random-k"
@@ -45,6 +52,7 @@ class Protocol:
     repeats: int = 10
     folds: int = 5
     seed: int = 0
+    enrolled: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("protocol", self.name, PROTOCOLS)
@@ -52,10 +60,18 @@ class Protocol:
         check_count("repeats", self.repeats, high=10_000)
         check_count("folds", self.folds, 2, 10_000)
         check_count("seed", self.seed, 0)
+        if self.enrolled is not None:
+            check_choice("with `enrolled`, the protocol", self.name, ["open-set"])
+            check_count("enrolled", self.enrolled)
 
     def __str__(self) -> str:
         details = PROTOCOLS[self.name][1].format(**vars(self))
+        details = f"{self.enrolled} people, {details}" if self.enrolled else details
         return f"{self.name} ({details})" if details else self.name
+
+    @property
+    def reads_train(self) -> bool:
+        return "{train}" in PROTOCOLS[self.name][1]
 
     def splits(self, faces: Faces) -> list[Split]:
         masks = PROTOCOLS[self.name][0](self, faces)
@@ -126,10 +142,43 @@ def _subsets(protocol: Protocol, faces: Faces) -> Iterator[Array]:
 
 def _open_set(protocol: Protocol, faces: Faces) -> Iterator[Array]:
     random, people = np.random.default_rng(protocol.seed), faces.by_person()
+    is_odd = faces.meta.get(ODD, np.zeros(len(faces), bool))
+    usual, odd = ([one for one in people if is_odd[one[0]] == kind] for kind in (False, True))
+    count = check_count("enrolled", protocol.enrolled or max(len(usual) // 2, 1), high=len(usual))
     for _ in range(protocol.repeats):
-        enrolled = random.permutation(len(people))[: max(len(people) // 2, 1)]
-        shuffled = (_references_first(faces, random.permutation(people[n])) for n in enrolled)
+        enrolled = [usual[n] for n in random.permutation(len(usual))[:count]]
+        enrolled += [odd[random.integers(len(odd))]] if odd else []
+        shuffled = (_references_first(faces, random.permutation(images)) for images in enrolled)
         yield _mask(faces, [images[: protocol.train] for images in shuffled])
+
+
+def _pairs(protocol: Protocol, faces: Faces) -> Iterator[Array]:
+    if faces.pairs is None or len(np.unique(faces.pairs[:, 2])) < 2:
+        raise ValueError(
+            f"the pairs protocol needs folds of pairs, as lfw has; {faces.name} has none"
+        )
+    for fold in np.unique(faces.pairs[:, 2]):
+        yield ~_mask(faces, list(faces.pairs[faces.pairs[:, 2] == fold, :2].T))
+
+
+def with_odd_ones(faces: Faces, others: Faces) -> Faces:
+    """``faces`` and the people of another set, of whom ``open-set`` enrols one in each draw."""
+    theirs = resize(others.images, faces.images.shape[1:]) / white_level(others.images)
+    images = np.concatenate([faces.images / np.float32(white_level(faces.images)), theirs])
+    labels = [*map(str, faces.labels), *(f"{others.name}/{label}" for label in others.labels)]
+    is_odd = np.arange(len(images)) >= len(faces)
+    marks = [each.meta.get("reference", np.zeros(len(each))) == 1 for each in (faces, others)]
+    name, meta = (
+        f"{faces.name} and one of {others.name}",
+        {ODD: is_odd, "reference": np.concatenate(marks)},
+    )
+    joined = Faces(images, as_labels(labels), [], meta, name, faces.notes + others.notes)
+    if faces.colour is not None and others.colour is not None:
+        planes = [
+            resize(plane, faces.colour.shape[1:3]) for plane in np.moveaxis(others.colour, 3, 0)
+        ]
+        joined.colour = np.concatenate([faces.colour, np.stack(planes, 3).round().astype(np.uint8)])
+    return joined
 
 
 _DRAWS = "{train} a person, {repeats} draws, seed {seed}"
@@ -143,4 +192,5 @@ PROTOCOLS: dict[str, tuple[Callable[[Protocol, Faces], Iterator[Array]], str]] =
     "fixed": (_fixed, ""),
     "subsets": (_subsets, ""),
     "open-set": (_open_set, _DRAWS),
+    "pairs": (_pairs, ""),
 }

@@ -1,13 +1,16 @@
 """Splits and evaluations as JSON, tied to their data by its fingerprint."""
 
+import hashlib
 import json
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from facecore._util.files import PathLike, replacing
+from facecore._util.files import PathLike, check_output, replacing
 from facecore.datasets import Faces
 from facecore.evaluation.methods import Method
 from facecore.evaluation.protocols import Split
@@ -15,8 +18,33 @@ from facecore.evaluation.protocols import Split
 
 def describe_splits(splits: Sequence[Split], faces: Faces) -> dict[str, Any]:
     data = {"name": faces.name, "shape": faces.images.shape, "fingerprint": faces.fingerprint()}
+    data["sources"] = _sources(faces)
     listed = [{"train": list(map(int, a)), "test": list(map(int, b))} for a, b in splits]
     return {"data": data, "splits": listed}
+
+
+def _sources(faces: Faces) -> str | None:
+    """SHA-256 of detected faces' photos and labels, which stay as the detector improves."""
+    if not (faces.detected and faces.paths):
+        return None
+    digest = hashlib.sha256(ascii(faces.labels.tolist()).encode())
+    for path in faces.paths:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def methods_of(record: dict[str, Any]) -> list[Method]:
+    return [Method(r["method"], r["parameters"], r["label"], r["swept"]) for r in record["results"]]
+
+
+def recipes_in(path: PathLike) -> list[str]:
+    """The recipes of a saved evaluation. What is wrong with the file is left to reading it."""
+    try:
+        return [
+            row["method"] for row in json.loads(Path(path).read_bytes())["results"] if row["method"]
+        ]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def describe_method(method: Method) -> dict[str, Any]:
@@ -44,9 +72,19 @@ def _plain(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_splits(splits: Sequence[Split], faces: Faces, path: PathLike) -> None:
-    """Store splits, for :func:`load_splits`."""
-    with replacing(path) as draft:
+    """Store splits, for :func:`load_splits`. Only an earlier file of splits is replaced."""
+    with replacing(check_splits_target(path)) as draft:
         draft.write_text(json.dumps(describe_splits(splits, faces)), "utf-8")
+
+
+def check_splits_target(path: PathLike) -> Path:
+    def holds_splits(target: Path) -> bool:
+        try:
+            return set(json.loads(target.read_bytes())) == {"data", "splits"}
+        except (ValueError, TypeError):
+            return False
+
+    return check_output(path, "a file of facecore splits", holds_splits)
 
 
 def load_splits(path: PathLike, faces: Faces) -> list[Split]:
@@ -61,14 +99,35 @@ def splits_of(record: dict[str, Any]) -> list[Split]:
 def read_record(path: PathLike, faces: Faces) -> dict[str, Any]:
     """Splits or an evaluation from a JSON file, if they were made from exactly these faces."""
     try:
-        record: dict[str, Any] = json.loads(Path(path).read_bytes())
+        record: dict[str, Any] = json.loads(Path(path).expanduser().read_bytes())
         data, _ = record["data"], splits_of(record)
         fingerprint, origin = data["fingerprint"], f"{data['name']}, {data['shape']}"
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} does not hold facecore splits: {error!r}") from error
-    if fingerprint != faces.fingerprint():
+    if fingerprint != faces.fingerprint() and not _is_decoded_anew(data, faces, path):
         raise ValueError(
             f"{path} was made from other images or labels ({origin}) than {faces.name}, "
             f"{list(faces.images.shape)}; load the data with the same options"
         )
     return record
+
+
+def _is_decoded_anew(data: dict[str, Any], faces: Faces, path: PathLike) -> bool:
+    """Whether a record is of these files, from which a release may now get other pixels."""
+    if data["shape"] != list(faces.images.shape):
+        return False
+    if "sources" in data:
+        return data["sources"] is not None and data["sources"] == _sources(faces)
+    # The first release recorded only pixels. Since then faces are aligned better, and
+    # transparent pixels are hidden.
+    if data["name"] != faces.name or not (faces.detected or any(map(_is_transparent, faces.paths))):
+        return False
+    warnings.warn(
+        f"{path} is older than these crops, so only their name and number are checked", stacklevel=3
+    )
+    return True
+
+
+def _is_transparent(path: Path) -> bool:
+    with Image.open(path) as image:
+        return image.has_transparency_data

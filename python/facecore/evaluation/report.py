@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from facecore._util.arrays import Array
-from facecore._util.files import PathLike, replacing
+from facecore._util.files import PathLike
 from facecore._util.labels import encode_labels
-from facecore.evaluation.results import Comparison, Result
+from facecore.evaluation.comparison import Comparison
+from facecore.evaluation.pairs import PairsResult
+from facecore.evaluation.results import Result
 from facecore.reports import plots
-from facecore.reports.page import escape, face_html, page, plot_html
+from facecore.reports.page import escape, face_html, plot_html, write_page
 
 _MISTAKES_SHOWN = 12
 
@@ -15,22 +17,24 @@ _MISTAKES_SHOWN = 12
 def write_report(comparison: Comparison, path: PathLike, far: float = 0.01) -> None:
     """Write the table, the curves, and mistaken probes beside the faces they were taken for.
 
-    The page holds pictures from the data set, so share it only as its licence allows.
+    The page holds pictures from the data set, so share it only as its licence allows. Only an
+    earlier report at ``path`` is replaced.
     """
     swept = dict.fromkeys(name for result in comparison for name in result.method.swept)
     best: dict[str, Result] = {}
     for result in sorted(comparison, key=lambda result: -result.accuracy):
         best.setdefault(result.method.family if swept else str(id(result)), result)
     figures = {f"Sweep of {name}": plots.sweep(comparison, name) for name in swept}
-    figures |= {"CMC": plots.cmc(best.values()), "ROC": plots.roc(best.values())}
-    first = comparison[0]
-    probes = comparison.degradation.apply(first.faces.images, comparison.seed)
+    ranked = [result for result in best.values() if not isinstance(result, PairsResult)]
+    figures |= {"CMC": plots.cmc(ranked)} if ranked else {}
+    figures |= {"ROC": plots.roc(best.values())} if any(r.eers for r in best.values()) else {}
     sections = [comparison.table(far).html(), "<h2>Curves</h2>"]
     sections += [plot_html(figure, name) for name, figure in figures.items()]
-    for result in best.values():
-        sections += _mistakes(result, *probes)
-    with replacing(path) as draft:
-        draft.write_text(page(f"Evaluation on {first.faces.name}", sections), "utf-8")
+    for result in ranked:
+        sections += _mistakes(
+            result, *result.degradation.apply(result.faces.images, comparison.seed)
+        )
+    write_page(path, f"Evaluation on {comparison[0].faces.name}", sections)
 
 
 def _mistakes(result: Result, training: Array, probes: Array) -> Iterator[str]:

@@ -1,15 +1,22 @@
 """Running the papers' experiments, with their figures beside ours."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from facecore import datasets
 from facecore._util.checks import check_choice
+from facecore.evaluation import audit
 from facecore.evaluation.papers import PAPERS
 from facecore.evaluation.papers.experiment import Experiment
 from facecore.evaluation.results import Result
 from facecore.evaluation.runner import compare
+from facecore.reports import plots
+from facecore.reports.page import plot_html
 from facecore.reports.tables import Cell, Table
+
+_TIME = "ms a face"
 
 
 def reproduce(paper: str = "all", **options: Any) -> Iterator[Table]:
@@ -41,6 +48,26 @@ def _load(name: str) -> datasets.Faces | None:
         return None
 
 
+@dataclass
+class Reproduction(Table):
+    """An experiment's table, which can also draw the paper's figures."""
+
+    #: Each gives a Matplotlib figure.
+    figures: list[Callable[[], Any]] = field(default_factory=list)
+
+    def html(self) -> str:
+        return super().html() + "".join(plot_html(draw(), self.title) for draw in self.figures)
+
+
+class _Best(float):
+    """The best figure of a sweep, which is shown with the value that gave it."""
+
+    value: object
+
+    def __format__(self, spec: str) -> str:
+        return f"{float(self):{spec}} ({self.value})"
+
+
 def _run(
     title: str, experiment: Experiment, faces: datasets.Faces, options: dict[str, Any]
 ) -> Table:
@@ -49,12 +76,13 @@ def _run(
     notes = [experiment.note] if experiment.note else []
     for column, settings in experiment.columns.items():
         settings = settings(faces) if callable(settings) else settings
-        found = compare(experiment.methods, faces, **settings, **options)
-        notes += [note for note in found.notes if "probes are" not in note and note not in notes]
-        for result in found:
+        for result in compare(experiment.methods, faces, **settings, **options):
             row = cells[result.method.family]
             for name, value in _figures(result, column, experiment, settings).items():
-                row[name] = max(value, row.get(name, value))
+                row[name] = max(row.get(name, value), value)
+    figures: list[Callable[[], Any]] = [partial(draw, faces) for draw in experiment.figures]
+    if experiment.curve:
+        figures.append(partial(plots.accuracy_curves, _curves(cells), experiment.curve))
     if experiment.with_mean:
         for row in cells.values():
             row["mean"] = sum(row.values()) / len(row)
@@ -64,7 +92,22 @@ def _run(
         rows.append([name, *(row[column] for column in columns)])
         if theirs := experiment.reported.get(name):
             rows.append([f"{name}, in the paper", *(theirs.get(column) for column in columns)])
-    return Table(["rank-1 %", *columns], rows, title, notes, {"ms a face": 3})
+    best: dict[str, Any] = {name: min if name == _TIME else max for name in columns}
+    notes += audit.findings(faces)
+    return Reproduction(["rank-1 %", *columns], rows, title, notes, {_TIME: 3}, best, figures)
+
+
+def _curves(cells: dict[str, dict[str, float]]) -> dict[str, list[tuple[Any, float]]]:
+    """Columns are named by a number, or as ``k=3``."""
+
+    def position(column: str) -> float:
+        number = float(column.removeprefix("k="))
+        return int(number) if number.is_integer() else number
+
+    return {
+        name: [(position(column), value / 100) for column, value in row.items() if column != _TIME]
+        for name, row in cells.items()
+    }
 
 
 def _figures(
@@ -73,7 +116,11 @@ def _figures(
     """One result's cells. Where several land on one cell, the table keeps the best."""
     subsets = result.accuracy_by() if settings == {"protocol": "single-sample"} else {}
     figures = {f"S{key}": 100 * value for key, value in subsets.items() if isinstance(key, int)}
-    figures[column.format(*result.method.swept.values())] = 100 * result.accuracy
+    swept, figure = list(result.method.swept.values()), 100 * result.accuracy
+    if swept and "{" not in column:
+        figure = _Best(figure)
+        figure.value = swept[0]
+    figures[column.format(*swept)] = figure
     if experiment.timed and column == list(experiment.columns)[-1]:
-        figures["ms a face"] = 1000 * (result.extract_seconds + result.match_seconds)
+        figures[_TIME] = 1000 * (result.extract_seconds + result.match_seconds)
     return figures

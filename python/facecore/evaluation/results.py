@@ -1,23 +1,26 @@
 """What an evaluation found."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
 
-from facecore import _native
 from facecore._util.arrays import Array
+from facecore._util.checks import check_count
 from facecore._util.labels import encode_labels
 from facecore.datasets import Faces
-from facecore.evaluation import metrics, records
+from facecore.evaluation import metrics, open_set
 from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method
-from facecore.evaluation.protocols import Protocol, Split
+from facecore.evaluation.protocols import Split
 from facecore.evaluation.trials import Trial
-from facecore.reports.tables import Cell, Table
+from facecore.matching.methods import METHODS
+
+T = TypeVar("T")
+_ROC_POINTS = 100
 
 
 @dataclass(eq=False, repr=False)
@@ -30,6 +33,9 @@ class Result:
     trials: list[Trial]
     #: For each image, in the steps that need no training.
     extract_seconds: float
+    degradation: Degradation = field(default_factory=Degradation)
+    #: What :attr:`accuracy` is called in a table.
+    measure: ClassVar[str] = "rank-1"
 
     def __repr__(self) -> str:
         return f"<Result {self.name}: {100 * self.accuracy:.2f}% ± {100 * self.std:.2f}>"
@@ -68,40 +74,90 @@ class Result:
         values = self.faces.meta[column][probes]
         return {key: float(is_right[values == key].mean()) for key in np.unique(values).tolist()}
 
+    @property
+    def has_scores(self) -> bool:
+        """Whether the method ranks people. If not, the figures that need scores are None."""
+        return all(trial.has_scores for trial in self.trials)
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether splits have one probe each, so that EER and TAR must take them together."""
+        return len(self.trials) > 1 and all(len(trial.truth) == 1 for trial in self.trials)
+
     @cached_property
     def cmc(self) -> Array:
-        """The mean cumulative match curve."""
+        """The mean cumulative match curve; only its first point if the method has no scores."""
+        if not self.has_scores:
+            return np.array([self.accuracy])
         curves = [metrics.cmc(trial.scores, trial.truth) for trial in self.trials]
         length = max(map(len, curves))
-        mean: Array = np.mean(
-            [np.pad(curve, (0, length - len(curve)), "edge") for curve in curves], axis=0
-        )
-        return mean
+        padded = [np.pad(curve, (0, length - len(curve)), "edge") for curve in curves]
+        return np.asarray(np.mean(padded, axis=0))
 
-    def rank(self, k: int) -> float:
-        """Rank-``k`` accuracy."""
-        return float(self.cmc[:k][-1])
+    def rank(self, k: int) -> float | None:
+        """The share of probes whose person is among the first ``k``."""
+        return float(self.cmc[: check_count("k", k)][-1]) if self.has_scores or k == 1 else None
 
     def pairs(self) -> tuple[Array, Array]:
-        """Genuine and impostor scores, pooled over the splits."""
+        """Genuine and impostor scores, pooled over the splits, whose scales may differ."""
         both = [metrics.pairs(trial.scores, trial.truth) for trial in self.trials]
         genuine, impostor = map(np.concatenate, zip(*both, strict=True))
         return genuine, impostor
 
     @cached_property
-    def eer(self) -> float:
-        """The equal error rate."""
-        return metrics.eer(*self.pairs())
+    def eers(self) -> list[float]:
+        """The equal error rate of each split."""
+        return self._each_split(metrics.eer)
 
-    def tar(self, far: float = 0.01) -> float:
-        """True accepts at a false-accept rate."""
-        return metrics.tar_at_far(*self.pairs(), far)
+    @property
+    def eer(self) -> float | None:
+        """The mean equal error rate."""
+        return _mean(self.eers)
+
+    def tars(self, far: float = 0.01) -> list[float]:
+        """Each split's true accepts at the false-accept rate ``far``."""
+        return self._each_split(partial(metrics.tar_at_far, far=far))
+
+    def tar(self, far: float = 0.01) -> float | None:
+        """The mean of the true accepts at the false-accept rate ``far``."""
+        return _mean(self.tars(far))
+
+    def roc(self) -> tuple[Array, Array]:
+        """False-accept rates, and the mean over the splits of the true accepts at each."""
+        impostors = min(self._each_split(lambda _, impostor: len(impostor)), default=0)
+        rates = np.geomspace(1 / impostors, 1, _ROC_POINTS) if impostors else np.empty(0)
+        curves = self._each_split(partial(metrics.tars_at, rates=rates))
+        return rates, np.mean(curves, axis=0) if curves else rates
 
     def open_set_rate(self, far: float = 0.01) -> float | None:
         """The mean :func:`metrics.open_set_rate`; None if there are no strangers."""
-        with_strangers = [trial for trial in self.trials if (trial.truth < 0).any()]
-        rates = [metrics.open_set_rate(t.scores, t.truth, far) for t in with_strangers]
-        return float(np.mean(rates)) if rates else None
+        with_strangers = [t for t in self.trials if (t.truth < 0).any() and self.has_scores]
+        return _mean([metrics.open_set_rate(t.scores, t.truth, far) for t in with_strangers])
+
+    def gallery_rates(self, far: float = 0.01) -> dict[str, float] | None:
+        """What a gallery's own rule does at the false-accept rate ``far``.
+
+        None unless the method is a gallery's and there are strangers. Else the shares that are
+        ``named`` rightly, of ``strangers`` who get a name, and of those who get the name of the
+        ``worst_person``; and, with an odd one out, of its look-alikes named as the ``odd_one``.
+        """
+        matcher = self.method.matcher
+        if matcher is None or not any((trial.truth < 0).any() for trial in self.trials):
+            return None
+        return open_set.gallery_rates(
+            METHODS[matcher.method].rule, far, self.faces, self.splits, self.trials
+        )
+
+    def _each_split(self, measure: Callable[[Array, Array], T]) -> list[T]:
+        if not self.has_scores:
+            return []
+        splits = (metrics.pairs(trial.scores, trial.truth) for trial in self.trials)
+        both = [self.pairs()] if self.is_pooled else splits
+        return [
+            measure(genuine, impostor)
+            for genuine, impostor in both
+            if len(genuine) and len(impostor)
+        ]
 
     @property
     def fit_seconds(self) -> float:
@@ -115,7 +171,7 @@ class Result:
 
     def summary(self, far: float = 0.01) -> dict[str, Any]:
         """Every figure, as plain values."""
-        has_impostors = any(t.scores.shape[1] > 1 or (t.truth < 0).any() for t in self.trials)
+        tars = self.tars(far)
         return {
             "name": self.name,
             "accuracy": self.accuracy,
@@ -123,15 +179,26 @@ class Result:
             "accuracies": self.accuracies.tolist(),
             "subsets": {str(key): value for key, value in self.accuracy_by().items()},
             "rank5": self.rank(5),
-            "eer": self.eer if has_impostors else None,
+            "eer": self.eer,
+            "eer_std": _deviation(self.eers),
             "far": far,
-            "tar": self.tar(far) if has_impostors else None,
+            "tar": _mean(tars),
+            "tar_std": _deviation(tars),
             "open_set_rate": self.open_set_rate(far),
+            "gallery": self.gallery_rates(far),
             "extract_seconds": self.extract_seconds,
             "fit_seconds": self.fit_seconds,
             "match_seconds": self.match_seconds,
             "model_bytes": self.trials[0].model_bytes,
         }
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+def _deviation(values: list[float]) -> float | None:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
 
 class PairedTest(NamedTuple):
@@ -156,78 +223,3 @@ def paired_test(a: Result, b: Result) -> PairedTest:
     error = gains.std(ddof=1) / np.sqrt(len(gains))
     t = abs(gains.mean()) / error if error else np.inf
     return PairedTest(a.accuracy - b.accuracy, float(2 * special.stdtr(len(gains) - 1, -t)))
-
-
-@dataclass(eq=False, repr=False)
-class Comparison:
-    """Methods on the same splits. Index it by position or name, or print it."""
-
-    results: list[Result]
-    #: None if the splits were given.
-    protocol: Protocol | None
-    degradation: Degradation
-    seed: int
-    #: Anything about the data that could make the figures mislead.
-    notes: list[str]
-
-    def __iter__(self) -> Iterator[Result]:
-        return iter(self.results)
-
-    def __len__(self) -> int:
-        return len(self.results)
-
-    def __getitem__(self, key: int | str) -> Result:
-        if isinstance(key, str):
-            return {result.name: result for result in self.results}[key]
-        return self.results[key]
-
-    def __repr__(self) -> str:
-        return str(self.table())
-
-    def table(self, far: float = 0.01) -> Table:
-        """A row a method, in percent; ``p`` tests each against the most accurate."""
-        best = max(self.results, key=lambda result: result.accuracy)
-        rows = [_row(result, best, far) for result in self.results]
-        columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-        setting = [best.faces.name, self.protocol or "given splits", self.degradation]
-        title = ", ".join(filter(None, map(str, setting)))
-        digits = {"p": 3, "extract ms": 3, "fit s": 3, "match ms": 3}
-        cells = [[row[name] for name in columns] for row in rows]
-        return Table(columns, cells, title, list(self.notes), digits)
-
-    def record(self, far: float = 0.01) -> dict[str, Any]:
-        """The figures, and all that ``rerun`` needs to get them again, ready for JSON."""
-        first = self.results[0]
-        return {
-            "facecore": _native.__version__,
-            "protocol": self.protocol and asdict(self.protocol),
-            "degradation": asdict(self.degradation),
-            "seed": self.seed,
-            "notes": self.notes,
-            "results": [
-                result.summary(far) | records.describe_method(result.method) for result in self
-            ],
-            **records.describe_splits(first.splits, first.faces),
-        }
-
-
-def _row(result: Result, best: Result, far: float) -> dict[str, Cell]:
-    def percent(share: float | None) -> float | None:
-        return None if share is None else 100 * share
-
-    found = result.summary(far)
-    subsets = {f"S{key}" if key.isdigit() else f"{key} %": v for key, v in found["subsets"].items()}
-    return {
-        "method": result.name,
-        **{name: 100 * share for name, share in subsets.items()},
-        "rank-1": 100 * result.accuracy,
-        "±": 100 * result.std if len(result.trials) > 1 else None,
-        "rank-5": percent(found["rank5"]),
-        "EER": percent(found["eer"]),
-        f"TAR@{100 * far:g}%": percent(found["tar"]),
-        f"open-set@{100 * far:g}%": percent(found["open_set_rate"]),
-        "p": None if result is best else paired_test(result, best).p_value,
-        "extract ms": 1000 * result.extract_seconds or None,
-        "fit s": result.fit_seconds,
-        "match ms": 1000 * result.match_seconds,
-    }

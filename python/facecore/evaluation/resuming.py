@@ -12,6 +12,9 @@ from facecore import _native, datasets
 from facecore._util.files import PathLike
 from facecore.evaluation.degradation import Degradation
 
+#: Raise this when scores change, so that trials from before are run again.
+_SCORES = 2
+
 
 def digest(value: object) -> str:
     """A digest of ``value``, including the code of classes and functions made on the spot."""
@@ -30,7 +33,13 @@ class Finished:
         self._folder = Path(folder) if folder is not None else None
         if self._folder:
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._setting = (_native.__version__, setting[0].fingerprint(), *setting[1:])
+            self._setting = (
+                _native.__version__,
+                _SCORES,
+                setting[0].fingerprint(),
+                digest(setting[0].colour),
+                *setting[1:],
+            )
 
     def path(self, model: Any, *work: object) -> Path | None:
         if self._folder is None:

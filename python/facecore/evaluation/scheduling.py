@@ -11,6 +11,7 @@ from facecore._util.arrays import Array
 from facecore._util.extras import require
 from facecore._util.progress import track
 from facecore.evaluation import trials
+from facecore.evaluation.pairs import PairsResult
 from facecore.evaluation.protocols import Split
 from facecore.evaluation.resuming import Finished
 from facecore.evaluation.sharing import Fit
@@ -49,14 +50,19 @@ def fill_in(
     """Fill in the results of methods that share their first ``steps``."""
     first = fits[0].results[0]
     work = [(fit, split) for fit in fits for split in first.splits]
-    paths = [store.path(fit.model, steps, fit.variants, split) for fit, split in work]
+    paths = [
+        store.path(fit.model, steps, fit.variants, split, type(first).__name__)
+        for fit, split in work
+    ]
     done = [trials.load(path) if path else None for path in paths]
     todo = [index for index, found in enumerate(done) if not found]
     features, seconds = _extract(steps, images)
 
     def task(fit: Fit, split: Split) -> Any:
-        data = features, first.faces.labels, split, split is first.splits[0]
-        return joblib.delayed(trials.run)(fit.model, fit.variants, *data)
+        data = fit.model, fit.variants, features, first.faces.labels, split
+        if isinstance(first, PairsResult):
+            return joblib.delayed(trials.run_pairs)(*data, first.pairs_of(split))
+        return joblib.delayed(trials.run)(*data, split is first.splits[0])
 
     # A lone task runs here, where it has every core and nothing is copied.
     parallel = joblib.Parallel(return_as="generator", **({} if len(todo) > 1 else {"n_jobs": 1}))

@@ -1,9 +1,9 @@
 """One method on one split: the unit of work that is spread over processes and resumed."""
 
-import functools
 import pickle
 import zipfile
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -15,6 +15,8 @@ from threadpoolctl import ThreadpoolController
 from facecore._util.arrays import Array
 from facecore._util.files import replacing
 from facecore._util.labels import encode_labels, index_labels
+from facecore._util.threads import map_in_order
+from facecore.evaluation.classifiers import as_input, classify
 from facecore.evaluation.protocols import Split
 
 
@@ -30,9 +32,11 @@ class Trial:
     match_seconds: float
     #: The size of the fitted model's state; measured on the first split only.
     model_bytes: int
+    #: False if the scores only mark the predicted person, so that curves would mean nothing.
+    has_scores: bool = True
 
 
-@functools.cache
+@cache
 def _thread_pools() -> Any:
     return ThreadpoolController()
 
@@ -46,11 +50,10 @@ def run(
     measure_size: bool,
 ) -> list[Trial]:
     """Fit once, then score the probes with each of ``variants`` set on the fitted model."""
-    # BLAS rounds differently on more threads, and results must not depend on where they ran.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        training, probes = features[0][split.train], features[1][split.test]
+    with _one_blas_thread():
+        training, probes = (as_input(model, *both) for both in zip(features, split, strict=True))
         start = perf_counter()
-        model, is_flat = _fit(model, training, labels[split.train])
+        model = clone(model).fit(training, labels[split.train])
         fit_seconds = perf_counter() - start
         size = _size(model) if measure_size else 0
         classes = encode_labels(labels[split.train])[0]
@@ -58,50 +61,58 @@ def run(
         for variant in variants:
             model.set_params(**variant)
             start = perf_counter()
-            scores, predicted = _score(model, _flat(probes) if is_flat else probes, classes)
+            scores, predicted = classify(model, probes, classes)
+            costs = fit_seconds, perf_counter() - start, size
+            marks = (predicted[:, None] == np.arange(len(classes))).astype(float)
+            has_scores = scores is not None
             trials.append(
-                Trial(scores, truth, predicted, fit_seconds, perf_counter() - start, size)
+                Trial(marks if scores is None else scores, truth, predicted, *costs, has_scores)
             )
         return trials
 
 
-def _flat(images: Array) -> Array:
-    return images.reshape(len(images), -1)
+def run_pairs(
+    model: Any,
+    variants: list[dict[str, Any]],
+    features: tuple[Array, Array],
+    labels: Array,
+    split: Split,
+    pairs: Array,
+) -> list[Trial]:
+    """Score one fold's pairs. Steps that learn see the other folds' images, and no others."""
+    *steps, last = [step for _, step in getattr(model, "steps", [(None, model)])]
+    if not hasattr(last, "similarity"):
+        raise ValueError(
+            f"pairs need a classifier with `similarity`, and {type(last).__name__} has none"
+        )
+    with _one_blas_thread():
+        start = perf_counter()
+        if steps:
+            front = clone(model[:-1]).fit(
+                as_input(model, features[0], split.train), labels[split.train]
+            )
+        fit_seconds, trials = perf_counter() - start, []
+        truth = np.where(labels[pairs[:, 0]] == labels[pairs[:, 1]], 0, -1)
+        for variant in variants:
+            start = perf_counter()
+            sides = [as_input(model, *both) for both in zip(features, pairs.T, strict=True)]
+            if steps:
+                sides = [front.set_params(**variant).transform(side) for side in sides]
+            scores = np.array(
+                list(map_in_order(partial(_pair_score, last), zip(*sides, strict=True)))
+            )
+            trials.append(Trial(scores, truth, truth, fit_seconds, perf_counter() - start, 0))
+        return trials
 
 
-def _is_ours(model: Any) -> bool:
-    return type(model).__module__.startswith("facecore.")
+def _pair_score(classifier: Any, pair: tuple[Array, Array]) -> Array:
+    """How alike the second is to the first, enrolled alone."""
+    return np.asarray(clone(classifier).fit(pair[0][None], [0]).similarity(pair[1][None])[0])
 
 
-def _fit(model: Any, samples: Array, labels: Array) -> tuple[Any, bool]:
-    """The fitted model, and whether it wants rows of pixels, as most of scikit-learn does."""
-    try:
-        return clone(model).fit(samples, labels), False
-    except ValueError:
-        if samples.ndim == 2 or (
-            _is_ours(model) and not model.__sklearn_tags__().input_tags.two_d_array
-        ):
-            raise
-        return clone(model).fit(_flat(samples), labels), True
-
-
-def _score(model: Any, probes: Array, classes: Array) -> tuple[Array, Array]:
-    if _is_ours(model) and hasattr(model[-1] if hasattr(model, "steps") else model, "similarity"):
-        scores = model.similarity(probes)
-        return scores, scores.argmax(axis=1)
-    predicted = index_labels(np.asarray(model.predict(probes)), classes)
-    for name in "decision_function", "predict_proba":
-        if hasattr(model, name):
-            scores = np.asarray(getattr(model, name)(probes), float)
-            scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-            if scores.shape[1] != len(classes):
-                continue
-            order = index_labels(classes, np.asarray(getattr(model, "classes_", classes)))
-            scores = np.nan_to_num(scores[:, order], nan=-np.inf)
-            # Scores of pairs of classes, for one, can have the right shape and mean something else.
-            if (scores.argmax(axis=1) == predicted).mean() > 0.5:
-                return scores, predicted
-    return (predicted[:, None] == np.arange(len(classes))).astype(float), predicted
+def _one_blas_thread() -> Any:
+    """BLAS rounds differently on more threads, and results must not depend on where they ran."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def _size(model: Any) -> int:

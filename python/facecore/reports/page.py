@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import warnings
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -11,6 +12,7 @@ from PIL import Image
 from facecore import _native
 from facecore._util.arrays import Array
 from facecore._util.extras import require
+from facecore._util.files import PathLike, check_output, replacing
 from facecore._util.text import printable
 from facecore.images.decoding import as_bytes
 
@@ -36,6 +38,22 @@ def page(title: str, sections: list[str]) -> str:
     footer = f"<p>Made with facecore {_native.__version__}.</p>"
     body = "\n".join([f"<h1>{escape(title)}</h1>", *sections, footer])
     return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
+
+
+def check_target(path: PathLike) -> Path:
+    """``path``, if writing a page there would replace nothing but another of ours."""
+
+    def is_ours(target: Path) -> bool:
+        with target.open("rb") as file:
+            file.seek(max(target.stat().st_size - 200, 0))
+            return b"<p>Made with facecore " in file.read()
+
+    return check_output(path, "a facecore report", is_ours)
+
+
+def write_page(path: PathLike, title: str, sections: list[str]) -> None:
+    with replacing(check_target(path)) as draft:
+        draft.write_text(page(title, sections), "utf-8")
 
 
 def escape(value: object) -> str:

@@ -10,13 +10,23 @@ from facecore._util.arrays import ArrayLike, as_numbers
 from facecore._util.checks import check_choice
 from facecore._util.extras import require
 from facecore._util.text import printable
+from facecore.images.stacks import as_stack
 from facecore.reports.shapes import Explanation, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-__all__ = ["cmc", "explanation", "feature_maps", "filter_bank", "roc", "sparse_codes", "sweep"]
+__all__ = [
+    "cmc",
+    "explanation",
+    "feature_maps",
+    "filter_bank",
+    "roc",
+    "rotation",
+    "sparse_codes",
+    "sweep",
+]
 
 
 def _figure(width: float = 6.4, height: float = 4.0) -> "Figure":
@@ -54,15 +64,11 @@ def cmc(results: Iterable[Result], ranks: int = 20) -> "Figure":
 
 
 def roc(results: Iterable[Result]) -> "Figure":
-    """True accepts against false accepts."""
-    curves = []
-    for result in results:
-        genuine, impostor = map(np.sort, result.pairs())
-        allowed = np.unique(np.geomspace(1, max(len(impostor) - 1, 1), 200).astype(int))
-        allowed = allowed[allowed < len(impostor)]
-        rejected = np.searchsorted(genuine, impostor[~allowed], side="right")
-        curves.append((result.name, allowed / max(len(impostor), 1), 1 - rejected / len(genuine)))
-    figure = _curves(curves, "false-accept rate", "true accepts (%)")
+    """True accepts against false accepts, as the mean over the splits."""
+    curves = [(result.name, *result.roc()) for result in results]
+    figure = _curves(
+        [curve for curve in curves if len(curve[1])], "false-accept rate", "true accepts (%)"
+    )
     figure.axes[0].set(xscale="log", xlim=(None, 1))
     return figure
 
@@ -78,6 +84,11 @@ def sweep(results: Iterable[Result], parameter: str) -> "Figure":
             lines.setdefault(name, []).append((value, result.accuracy))
     if not lines:
         raise ValueError(f"no result comes from a sweep of {parameter!r}")
+    return accuracy_curves(lines, parameter)
+
+
+def accuracy_curves(lines: dict[str, list[tuple[Any, float]]], parameter: str) -> "Figure":
+    """A line for each name, through its points of a parameter's value and an accuracy."""
     values = [value for points in lines.values() for value, _ in points]
     is_numeric = all(isinstance(v, int | float | np.number) and type(v) is not bool for v in values)
     curves = [
@@ -106,6 +117,26 @@ def feature_maps(maps: ArrayLike, cmap: str = "gray") -> "Figure":
         axes = figure.add_subplot(rows, columns, number + 1)
         axes.imshow(image, cmap=cmap, interpolation="nearest")
         axes.set_axis_off()
+    return figure
+
+
+def rotation(image: ArrayLike) -> "Figure":
+    """A face and its quarter turn, filtered by a circular Gabor kernel and by a plain one.
+
+    The circular magnitudes turn with the face, and the plain ones become another picture.
+    """
+    figure = _figure(6.4, 4.6)
+    for turns, row in enumerate(figure.subplots(2, 3)):
+        face = np.rot90(as_stack(image)[0], turns, (1, 2))
+        maps = {
+            ("face", "turned")[turns]: face[0],
+            "circular Gabor": _native.circular_gabor(face, 2, 1)[0, 1],
+            "Gabor": _native.gabor(face, 2, 1, 1)[0, 1, 0],
+        }
+        for axes, (title, pixels) in zip(row, maps.items(), strict=True):
+            axes.imshow(pixels, cmap="gray")
+            axes.set_title(title, fontsize="medium")
+            axes.set_axis_off()
     return figure
 
 
@@ -160,6 +191,8 @@ def explanation(match: Explanation) -> "Figure":
     dots = right.scatter(
         x + across, y + down, c=match.similarity, edgecolors="white", zorder=3, **colours
     )
-    right.set(title=f"probe: score {match.score:.2f}", xlim=frame[:2], ylim=frame[2:])
+    cues = ", ".join(f"{name} {score:.2f}" for name, score in match.cues.items())
+    title = f"probe: score {match.score:.2f}" + f"\n{cues}" * (len(match.cues) > 1)
+    right.set(title=title, xlim=frame[:2], ylim=frame[2:])
     figure.colorbar(dots, ax=right, label="cell similarity", shrink=0.8)
     return figure

@@ -8,8 +8,9 @@ import shutil
 import sys
 import textwrap
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from facecore._util.text import printable
 
@@ -45,6 +46,8 @@ class Table:
     title: str = ""
     notes: list[str] = field(default_factory=list)
     digits: dict[str, int] = field(default_factory=dict)
+    #: ``max`` or ``min``, for each column that has a best figure.
+    best: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         lines = self._lines()
@@ -68,8 +71,9 @@ class Table:
         """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
         def inert(cell: Cell) -> Cell:
-            is_formula = isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell)
-            return f"'{cell}" if is_formula else cell
+            if not isinstance(cell, str):
+                return cell
+            return "'" * bool(re.match(r"\s*[=+@-]", cell)) + printable(cell)
 
         out = io.StringIO()
         writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
@@ -87,14 +91,32 @@ class Table:
         return "\n\n".join([*heading, grid, *map(escape, self.notes)])
 
     def latex(self) -> str:
-        """A ``tabular`` for the booktabs package and T1 font encoding."""
-        head, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in self._lines()
-        )
-        layout = "".join("r" if is_number else "l" for is_number in self._numeric())
+        """A ``tabular`` no wider than a column, for booktabs, graphicx and T1 font encoding.
+
+        A column whose name ends in ± joins the one before it, and the best figures are bold.
+        """
+        columns = [self._latex_column(number) for number in range(len(self.columns))]
+        layout = ["r" if is_number else "l" for is_number in self._numeric()]
+        for number in reversed(range(1, len(columns))):
+            if self.columns[number].endswith("±"):
+                spreads, _ = columns.pop(number), layout.pop(number)
+                for row, spread in enumerate(spreads[1:], 1):
+                    columns[number - 1][row] += spread and rf"\,$\pm$\,{spread}"
+        head, *rows = (" & ".join(line) + r" \\" for line in zip(*columns, strict=True))
         comments = [f"% {printable(text)}" for text in (self.title, *self.notes) if text]
+        start = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         body = [r"\toprule", head, r"\midrule", *rows, r"\bottomrule"]
-        return "\n".join([*comments, rf"\begin{{tabular}}{{{layout}}}", *body, r"\end{tabular}"])
+        table = [rf"\begin{{tabular}}{{{''.join(layout)}}}", *body, r"\end{tabular}}"]
+        return "\n".join([*comments, rf"\noindent{start}", *table])
+
+    def _latex_column(self, number: int) -> list[str]:
+        texts = [line[number].translate(_LATEX) for line in self._lines()]
+        figures = [row[number] for row in self.rows if isinstance(row[number], float)]
+        choose = self.best.get(self.columns[number])
+        if choose is None or len(figures) < 2:
+            return texts
+        best = self._show(choose(figures), self.columns[number])
+        return [rf"\textbf{{{text}}}" if text == best else text for text in texts]
 
     def html(self) -> str:
         styles = [' class="number"' * is_number for is_number in self._numeric()]
@@ -112,12 +134,12 @@ class Table:
         return [list(self.columns), *self.rows]
 
     def _lines(self) -> list[list[str]]:
-        def show(cell: Cell, column: str) -> str:
-            if isinstance(cell, float):
-                return f"{cell:.{self.digits.get(column, 2)}f}"
-            return "" if cell is None else printable(str(cell))
+        return [list(map(self._show, row, self.columns)) for row in self._cells()]
 
-        return [list(map(show, row, self.columns)) for row in self._cells()]
+    def _show(self, cell: Cell, column: str) -> str:
+        if isinstance(cell, float):
+            return f"{cell:.{self.digits.get(column, 2)}f}"
+        return "" if cell is None else printable(str(cell))
 
     def _numeric(self) -> list[bool]:
         indices = range(len(self.columns))

@@ -4,6 +4,14 @@ from typing import Any
 
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers.experiment import Experiment, by_count, first_people, plain, swept
+from facecore.features.extractors import extract_csgt
+from facecore.reports import plots
+
+_FIGURES = (
+    lambda _: plots.filter_bank("csgt"),
+    lambda faces: plots.rotation(faces.images[0]),
+    lambda faces: plots.feature_maps(extract_csgt(faces.images[0])),
+)
 
 
 def experiments() -> list[Experiment]:
@@ -34,9 +42,26 @@ def experiments() -> list[Experiment]:
         "the one above. Where fusion loses here, the cause is unexplained."
     )
     return [
-        Experiment("ORL", "orl", methods, columns, reported, note, timed=True),
-        Experiment("Yale, first 6", "yale100", plain(names), dimensions(6), note=curves),
         Experiment(
-            "FERET, first 4", "feret", plain(names), dimensions(4), prepare=first_people(60, 7)
+            "ORL",
+            "orl",
+            methods,
+            columns,
+            reported,
+            note,
+            timed=True,
+            curve="training images",
+            figures=_FIGURES,
+        ),
+        Experiment(
+            "Yale, first 6", "yale100", plain(names), dimensions(6), note=curves, curve="components"
+        ),
+        Experiment(
+            "FERET, first 4",
+            "feret",
+            plain(names),
+            dimensions(4),
+            prepare=first_people(60, 7),
+            curve="components",
         ),
     ]

@@ -28,6 +28,10 @@ class Experiment:
     prepare: Callable[[Faces], Faces] = lambda faces: faces
     timed: bool = False
     with_mean: bool = False
+    #: What the columns vary, if the paper draws them as a curve.
+    curve: str = ""
+    #: Other figures of the paper, drawn from the experiment's faces.
+    figures: tuple[Callable[[Faces], Any], ...] = ()
 
 
 def plain(names: str, **params: Any) -> list[Method]:

@@ -1,16 +1,34 @@
 """Gabor features with label-consistent K-SVD."""
 
+from typing import Any
+
 import numpy as np
 
 from facecore.datasets import Faces
+from facecore.estimators.recipes import make_recognizer
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers.experiment import Experiment, by_count
+from facecore.features.extractors import extract_gabor
+from facecore.reports import plots
 
 
 def _without_darkest(faces: Faces) -> Faces:
     brightness = faces.images.mean(axis=(1, 2))
     kept = [images[brightness[images].argsort(kind="stable")[10:]] for images in faces.by_person()]
     return faces.select(np.sort(np.concatenate(kept)))
+
+
+def _sparse_code(faces: Faces) -> Any:
+    """One probe's code, on a dictionary learned from every second image."""
+    model = make_recognizer("glc-ksvd2").fit(faces.images[::2], faces.labels[::2])
+    return plots.sparse_codes(model[-1].sparse_codes(model.features(faces.images[1])))
+
+
+_FIGURES = (
+    lambda _: plots.filter_bank("gabor"),
+    lambda faces: plots.feature_maps(extract_gabor(faces.images[0], 2)),
+    _sparse_code,
+)
 
 
 def experiments() -> list[Experiment]:
@@ -42,7 +60,9 @@ def experiments() -> list[Experiment]:
     best, yale = "glc-ksvd2, paper's features", methods(504, 15)
     k32 = by_count([32])
     return [
-        Experiment("Yale B", "yaleb", yale, k32, {best: {"k=32": 96.3}}, note, timed=True),
+        Experiment(
+            "Yale B", "yaleb", yale, k32, {best: {"k=32": 96.3}}, note, timed=True, figures=_FIGURES
+        ),
         Experiment(
             "Yale B without its darkest images",
             "yaleb",

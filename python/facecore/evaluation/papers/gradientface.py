@@ -2,8 +2,19 @@
 
 from typing import Any
 
+from facecore.datasets import Faces
+from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers.experiment import Experiment
+from facecore.features.extractors import extract_gradientface
+from facecore.reports import plots
+
+
+def _smoothing(faces: Faces) -> Any:
+    """A noisy face, and its gradientfaces with no filter and with three splines."""
+    noisy = Degradation(noise=0.05).apply(faces.images[:1], 0)[0][0]
+    splines = (0, 1), (1, 3), (3, 3), (3, 7)
+    return plots.feature_maps([noisy, *(extract_gradientface(noisy, *each) for each in splines)])
 
 
 def experiments() -> list[Experiment]:
@@ -30,6 +41,14 @@ def experiments() -> list[Experiment]:
     )
     gains = {"orl": (7, 3), "yale100": (15, 5), "feret": (12, 5), "jaffe": (11, 5)}
     return [
-        Experiment(f"noise, {data}", data, methods, columns, note=note.format(*gain))
+        Experiment(
+            f"noise, {data}",
+            data,
+            methods,
+            columns,
+            note=note.format(*gain),
+            curve="noise variance",
+            figures=(_smoothing,),
+        )
         for data, gain in gains.items()
     ]

@@ -1,5 +1,6 @@
 """Improved bidirectional 2DLPP."""
 
+from facecore.datasets import Faces
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers.experiment import (
     Experiment,
@@ -29,6 +30,11 @@ _AR_WIDTHS = {
 }
 
 
+def _uncovered(faces: Faces) -> Faces:
+    """AR's first 20 people, in the 14 images without sunglasses or a scarf."""
+    return first_people(20, 14)(faces.select((faces.meta["number"] - 1) % 13 < 7))
+
+
 def _row(first: int, figures: tuple[float, ...]) -> dict[str, float]:
     return {f"k={k}": figure for k, figure in enumerate(figures, first)} | {
         "mean": sum(figures) / len(figures)
@@ -46,7 +52,8 @@ def experiments() -> list[Experiment]:
     reported = {name: _row(2, figures) for name, figures in ORL_2D.items()}
     note = (
         "The first k images train. As in the paper, each figure is the best of 2 to 13 components, "
-        "picked on the test set, so it is optimistic. The paper does not give its graph for 2DLPP, "
+        "picked on the test set, so it is optimistic; the number of components is in brackets. "
+        "The paper does not give its graph for 2DLPP, "
         "its regularisation or the scale of its eigenvectors; beyond that the differences are "
         "unexplained. 'Difference' is its objective as written, which subtracts matrices of "
         "unrelated scale."
@@ -57,18 +64,40 @@ def experiments() -> list[Experiment]:
     )
     widths = [Method("improved-2dlpp", {"t": t}, f"t={t:.0e}") for t in _AR_WIDTHS]
     on_ar = {m.name: _row(3, row) for m, row in zip(widths, _AR_WIDTHS.values(), strict=True)}
-    ar: Settings = {"prepare": first_people(20, 14)}
+    ar: Settings = {"prepare": _uncovered}
     tables = [
         Experiment("ORL", "orl", methods, best, reported, note, with_mean=True),
-        Experiment("Yale", "yale100", methods, by_count(range(2, 9), **first), note=yale),
-        Experiment("AR", "ar", methods, by_count(range(3, 9), **first), timed=True, **ar),
-        Experiment("kernel width, orl", "orl", widths[1:], by_count(range(3, 9), **first)),
         Experiment(
-            "kernel width, ar", "ar", widths, by_count(range(3, 9), repeats=30), on_ar, **ar
+            "Yale",
+            "yale100",
+            methods,
+            by_count(range(2, 9), **first),
+            note=yale,
+            curve="training images",
         ),
+        Experiment(
+            "AR",
+            "ar",
+            methods,
+            by_count(range(3, 9), **first),
+            timed=True,
+            curve="training images",
+            **ar,
+        ),
+        Experiment("kernel width, orl", "orl", widths[1:], by_count(range(3, 9), **first)),
+        Experiment("kernel width, ar", "ar", widths, by_count(range(3, 9), **first), on_ar, **ar),
     ]
     for data, train in ("orl", 4), ("yale100", 5), ("ar", 6):
         columns = swept("n_components", dimensions, train=train, **first)
         title = f"components, {data}, first {train}"
-        tables.append(Experiment(title, data, methods[:9], columns, **(ar if data == "ar" else {})))
+        tables.append(
+            Experiment(
+                title,
+                data,
+                methods[:9],
+                columns,
+                curve="components",
+                **(ar if data == "ar" else {}),
+            )
+        )
     return tables
