@@ -1,22 +1,25 @@
 """The ``facecore`` command. Each command imports what it needs, so that all start quickly."""
 
 import io
+import os
 import sys
 import warnings
 
 import click
 
-from facecore.cli import bench, demo, models, people
-from facecore.cli.common import ERROR, INTERRUPTED, complain
+from facecore.cli import bench, demo, enrolment, models, recognition, upkeep
+from facecore.cli.common import ERROR, INTERRUPTED, PIPE_CLOSED, complain
+
+_GROUPS = demo, enrolment, recognition, upkeep, models, bench
 
 
 @click.group(
-    commands=[demo.demo, *people.COMMANDS, *models.COMMANDS, bench.evaluate, bench.reproduce],
+    commands=[command for group in _GROUPS for command in group.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="facecore")
 def app() -> None:
-    """Recognise faces from one or a few photos a person.
+    """Recognise faces from one or a few photos per person.
 
     Exit codes: 0 for success or a match, 1 for no match or a skipped photo, 2 for an error.
     """
@@ -26,13 +29,28 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: complain(message, "warning")
-    # Exit code 1 means "no match", so no failure may end that way, as Click's would.
     try:
-        sys.exit(app(prog_name="facecore", standalone_mode=False) or 0)
-    except click.Abort:
-        sys.exit(INTERRUPTED)
+        code = _run()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
+        code = PIPE_CLOSED
+    sys.exit(code)
+
+
+def _run() -> int:
+    """Exit code 1 means "no match", so no failure may end that way, as Click's own main would."""
+    try:
+        with app.make_context("facecore", sys.argv[1:]) as context:
+            return int(app.invoke(context) or 0)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        raise
     except click.ClickException as error:
         error.show()
     except Exception as error:
         complain(error)
-    sys.exit(ERROR)
+    return ERROR

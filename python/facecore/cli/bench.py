@@ -1,5 +1,6 @@
 """Commands for evaluations."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from facecore.cli.common import PATH
 
 if TYPE_CHECKING:
     from facecore.datasets import Faces
-    from facecore.evaluation import Comparison
+    from facecore.evaluation import Comparison, Method
 
 _PLACE = ("jobs", "scheduler", "resume")
 _DAMAGE = {
@@ -38,15 +39,24 @@ def _running(jobs: int) -> common.Decorator:
 @click.option(
     "--where", metavar="COLUMN=VALUES", multiple=True, help="Keep some, as in subset=1..3."
 )
-@click.option("--method", default="elastic", help="One or more, with commas.")
+@click.option("--method", default="elastic", help="Recipes or package.module:object, with commas.")
 @common.settings
-@click.option("--sweep", metavar="NAME=VALUES", multiple=True, help="Try 1,2,5 or 2..13.")
+@click.option(
+    "--sweep",
+    metavar="NAME=VALUES",
+    multiple=True,
+    help="Try a parameter, train or a kind of damage at 1,2,5 or 2..13.",
+)
 @click.option(
     "--protocol",
     help="random-k (the default), first-k, single-sample, leave-one-out, k-fold, fixed "
-    "(the default if the data has a split column), subsets or open-set.",
+    "(the default if the data has a split column), subsets, open-set or pairs.",
 )
-@click.option("--train", type=int, help="Images a person; 1 by default.")
+@click.option("--train", type=int, help="Images per person; 1 by default.")
+@click.option("--enrolled", type=int, help="People to enrol in open-set; half by default.")
+@click.option(
+    "--odd-one-out", metavar="DATA", help="In open-set, also enrol one person of this set."
+)
 @click.option("--repeats", default=10, help="Random draws.")
 @click.option("--folds", default=5, help="For k-fold.")
 @click.option("--seed", default=0, help="For draws and damage.")
@@ -70,18 +80,28 @@ def evaluate(
 ) -> None:
     """Measure and compare methods on a data set.
 
-    DATA is orl, yaleb, yale100, yale, imm, ar, jaffe, feret or cas-peal; a folder with a folder a
-    person; a CSV manifest; or a .mat file.
+    DATA is orl, yaleb, yale100, yale, imm, gt, lfw, ar, jaffe, feret or cas-peal; a folder with one
+    folder per person; a CSV or .xlsx manifest; or a .mat file.
     """
     from facecore import evaluation
-    from facecore._util.extras import require
+    from facecore.evaluation import records
 
-    common.check_output(report, ".html .htm")
-    common.check_output(save_splits, ".json")
-    if report:
-        require("matplotlib", "plot", "a report")
-    source = (options.pop(name) for name in ("data", "size", "pattern", "detect"))
-    found = _compare(_select(common.load_faces(*source), where), **options)
+    _check_report(report)
+    if save_splits:
+        records.check_splits_target(save_splits)
+    methods = _methods(options.pop("method"), options["rerun"])
+    colour = any(method.sees_colour for method in methods)
+    others = options["odd_one_out"] and {name: options[name] for name in common.DATA_OPTIONS}
+    faces = _select(common.load_faces(options, colour), where)
+    if odd := options.pop("odd_one_out"):
+        from facecore.evaluation.protocols import with_odd_ones
+
+        if not (options["rerun"] or options["protocol"] == "open-set"):
+            raise ValueError("--odd-one-out needs --protocol open-set")
+        faces = with_odd_ones(
+            faces, common.load_faces(others | {"data": odd, "pattern": None}, colour)
+        )
+    found = _compare(methods, faces, **options)
     if form == "json":
         common.print_json(found.record(far))
     else:
@@ -94,24 +114,68 @@ def evaluate(
         evaluation.write_report(found, report, far)
 
 
-def _compare(faces: "Faces", rerun: Path | None, **options: Any) -> "Comparison":
+def _check_report(path: Path | None) -> None:
+    """Fail before the work, not after."""
+    from facecore._util.extras import require
+    from facecore.reports import page
+
+    if path:
+        page.check_target(path)
+        require("matplotlib", "plot", "a report")
+
+
+def _methods(names: str, rerun: Path | None) -> list["Method"]:
+    """Recipes, and the user's own estimators by where they are imported from."""
+    from facecore.evaluation import Method, records
+
+    if rerun:
+        _refuse_given(["method"])
+        return [Method(name) for name in records.recipes_in(rerun)]
+    parts = [name.strip() for name in names.split(",")]
+    return [Method(_imported(name), label=name) if ":" in name else Method(name) for name in parts]
+
+
+def _imported(name: str) -> Any:
+    import pkgutil
+    import sys
+
+    sys.path.append(str(Path.cwd()))
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"--method {name} cannot be imported: {error}") from error
+    # A class or a function that makes an estimator, or else the estimator itself.
+    return (
+        found()
+        if isinstance(found, type) or (callable(found) and not hasattr(found, "fit"))
+        else found
+    )
+
+
+def _refuse_given(names: Iterable[str]) -> None:
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
+            option = name.rstrip("_").replace("_", "-")
+            raise ValueError(f"--rerun repeats a run as it was, so it cannot take --{option}")
+
+
+def _compare(
+    methods: list["Method"], faces: "Faces", rerun: Path | None, **options: Any
+) -> "Comparison":
     from facecore import evaluation
 
     place = {name: options.pop(name) for name in _PLACE}
     place["progress"] = common.has_terminal()
     if rerun:
-        context = click.get_current_context()
-        for name in options:
-            if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
-                option = name.rstrip("_").replace("_", "-")
-                raise ValueError(f"--rerun repeats a run as it was, so it cannot take --{option}")
+        _refuse_given(options)
         return evaluation.rerun(rerun, faces, **place)
     if splits := options.pop("splits"):
         options["protocol"] = evaluation.load_splits(splits, faces)
     sweep = common.assignments(options["sweep"])
     options["sweep"] = {name: common.parse_values(text) for name, text in sweep.items()}
     options["params"] = common.parameters(options.pop("set_"))
-    return evaluation.compare(options.pop("method"), faces, **options, **place)
+    return evaluation.compare(methods, faces, **options, **place)
 
 
 @click.command()
@@ -123,10 +187,9 @@ def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
     PAPER is olgbp, csgt-wmt, glc-ksvd, gradientface, 2dlpp or all.
     """
     from facecore import evaluation
-    from facecore._util import files
-    from facecore.reports.page import page
+    from facecore.reports.page import write_page
 
-    common.check_output(report, ".html .htm")
+    _check_report(report)
     tables = []
     for table in evaluation.reproduce(paper, progress=common.has_terminal(), **place):
         tables.append(table)
@@ -140,8 +203,7 @@ def reproduce(paper: str, report: Path | None, form: str, **place: Any) -> None:
             [{"title": t.title, "rows": t.records(), "notes": t.notes} for t in tables]
         )
     if report:
-        with files.replacing(report) as draft:
-            draft.write_text(page(f"Reproducing {paper}", [t.html() for t in tables]), "utf-8")
+        write_page(report, f"Reproducing {paper}", [table.html() for table in tables])
 
 
 def _select(faces: "Faces", conditions: list[str]) -> "Faces":
@@ -157,3 +219,6 @@ def _select(faces: "Faces", conditions: list[str]) -> "Faces":
             raise ValueError(f"no image of {faces.name} has {name}={text}")
         faces = faces.select(is_kept)
     return faces
+
+
+COMMANDS = (evaluate, reproduce)

@@ -2,20 +2,22 @@
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from facecore.datasets import Faces
-    from facecore.reports.tables import Table
+    from facecore.reports.tables import Cell, Table
 
-NO_MATCH, ERROR, INTERRUPTED = 1, 2, 130
+#: The last two are what a shell reports for SIGINT and SIGPIPE.
+NO_MATCH, ERROR, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 MAX_RANGE = 10_000
 PATH = click.Path(path_type=Path, readable=False)
 
+T = TypeVar("T")
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
@@ -45,12 +47,16 @@ def formats(*more: str) -> Decorator:
 pictures = click.argument("pictures", type=PATH, nargs=-1, required=True)
 size = click.option("--size", metavar="HxW", help="Resize the images, as in 96x84.")
 detect = click.option("--detect", is_flag=True, help="Find and align the face in each photo.")
+encoding = click.option("--encoding", help="Of a CSV file that is not UTF-8, such as cp1252.")
 data = together(
     click.argument("data"),
     size,
     click.option("--pattern", help="Take the person from file names, as in '{person}-*.jpg'."),
     detect,
+    encoding,
+    click.option("--variables", metavar="IMAGES,LABELS", help="The names in a .mat file."),
 )
+DATA_OPTIONS = ("data", "size", "pattern", "detect", "encoding", "variables")
 settings = click.option(
     "--set", "set_", metavar="NAME=VALUE", multiple=True, help="Set a parameter."
 )
@@ -70,6 +76,18 @@ def complain(problem: object, kind: str = "error") -> None:
     print(f"{kind}: {printable(' '.join(lines))}", file=sys.stderr)
 
 
+def show_rows(columns: list[str], rows: Iterable[Iterable["Cell"]], form: str, **more: Any) -> None:
+    from facecore.reports.tables import Table
+
+    show(Table(columns, list(map(list, rows)), digits={"score": 3}, **more), form)
+
+
+def say(text: str) -> None:
+    from facecore._util.text import printable
+
+    print(printable(text))
+
+
 def has_terminal() -> bool:
     return sys.stderr.isatty()
 
@@ -87,19 +105,6 @@ def show(table: "Table", form: str) -> None:
         print(table if form == "text" else getattr(table, form)())
 
 
-def image_files(paths: Sequence[Path]) -> list[Path]:
-    from facecore.images import decoding, folders
-
-    files: list[Path] = []
-    for path in paths:
-        files += (
-            filter(decoding.could_be_image, folders.files_under(path)) if path.is_dir() else [path]
-        )
-    if not files:
-        raise ValueError(f"there are no images in {paths[0]}")
-    return files
-
-
 def parse_size(size: str | None) -> tuple[int, int] | None:
     if size is None:
         return None
@@ -109,10 +114,13 @@ def parse_size(size: str | None) -> tuple[int, int] | None:
     return int(height), int(width)
 
 
-def load_faces(data: str, size: str | None, pattern: str | None, detect: bool) -> "Faces":
+def load_faces(options: dict[str, Any], colour: bool) -> "Faces":
+    """The data set that a command's options name. Takes those options out."""
     from facecore import datasets
 
-    return datasets.load(data, size=parse_size(size), pattern=pattern, detect=detect)
+    given = {name: options.pop(name) for name in DATA_OPTIONS}
+    given["size"] = parse_size(given["size"])
+    return datasets.load(given.pop("data"), **given, colour=colour)
 
 
 def assignments(texts: Sequence[str]) -> dict[str, str]:
@@ -149,11 +157,19 @@ def parameters(texts: Sequence[str]) -> dict[str, Any]:
     return {name: parse_value(value) for name, value in assignments(texts).items()}
 
 
-def check_output(path: Path | None, suffixes: str) -> None:
-    """Fail before the work, not after; and never write over a file of another kind."""
-    if path is None:
-        return
-    if not path.resolve().parent.is_dir():
-        raise FileNotFoundError(f"there is no folder for {path}")
-    if suffixes and path.exists() and path.suffix.lower() not in suffixes.split():
-        raise FileExistsError(f"{path} exists and is not a {suffixes.split()[0]} file")
+def each_photo(work: Callable[[Path], T], photos: list[Path]) -> Iterator[tuple[Path, T | None]]:
+    """Each image file with its result, using every core; None, after a complaint, if it fails."""
+    from facecore._util.threads import map_in_order
+    from facecore.images.people import image_files
+
+    def attempt(path: Path) -> T | Exception:
+        try:
+            return work(path)
+        except (OSError, ValueError) as error:
+            return error
+
+    paths = image_files(photos)
+    for path, result in zip(paths, map_in_order(attempt, paths), strict=True):
+        if isinstance(result, Exception):
+            complain(result if str(path) in str(result) else f"{path}: {result}")
+        yield path, None if isinstance(result, Exception) else result

@@ -12,7 +12,9 @@ def demo(method: str) -> None:
 
     people = 30
     faces = datasets.make_faces(people, 12, light=80, shift=3)
-    methods = list(dict.fromkeys([method, "eigenfaces"]))
+    methods = [evaluation.Method(name) for name in dict.fromkeys([method, "eigenfaces"])]
+    if methods[0].takes("search"):  # Only rank-1 is shown, so it may search as it does in use.
+        methods[0] = evaluation.Method(method, {"search": "cascade"})
     rows: list[list[Cell]] = []
     for result in evaluation.compare(methods, faces, protocol="single-sample"):
         rates = [*result.accuracy_by().values(), result.accuracy]
@@ -26,5 +28,8 @@ def demo(method: str) -> None:
     print(
         "\nThese faces are synthetic, and easier than real ones. For real faces:\n"
         "  facecore evaluate orl --train 1         downloads 400 photos of 40 people\n"
-        "  facecore enroll my.gallery photos/      your own, with a folder a person"
+        "  facecore enroll my.gallery photos/      your own, with one folder per person"
     )
+
+
+COMMANDS = (demo,)

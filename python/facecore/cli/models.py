@@ -1,6 +1,5 @@
 """Commands for methods, features and trained models."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from facecore.cli import common
 from facecore.cli.common import PATH
 
 FEATURES_VERSION = 1
-_EXTRACTORS = ("olgbp", "gabor", "circular-gabor", "csgt", "gradientface")
+_EXTRACTORS = ("olgbp", "gabor", "circular-gabor", "csgt", "gradientface", "lbp", "lpq", "hog")
 
 
 @click.command()
@@ -43,13 +42,14 @@ def extract(
     """Write the features of image files or folders to a NumPy file."""
     import numpy as np
 
+    import facecore
     from facecore._util import files
-    from facecore.features import extractors
     from facecore.images import decoding
+    from facecore.images.people import image_files
     from facecore.images.stacks import resize
 
-    common.check_output(output, ".npz")
-    paths, shape = common.image_files(pictures), common.parse_size(size)
+    output = files.check_output(output, "a file of facecore features", _holds_features)
+    paths, shape = image_files(pictures), common.parse_size(size)
     stack = []
     for path in paths:
         image = decoding.read_image(path)
@@ -57,12 +57,26 @@ def extract(
         stack.append(resize(image, shape) if shape else image)
         if stack[-1].shape != stack[0].shape:
             raise ValueError(f"{path} and {paths[0]} differ in size; choose one with --size")
-    function = getattr(extractors, f"extract_{method.replace('-', '_')}")
+    function = getattr(facecore, f"extract_{method.replace('-', '_')}")
     found = function(np.stack(stack)[..., None], **common.parameters(set_))
     with files.replacing(output) as draft, draft.open("wb") as file:
         names = list(map(str, paths))
         np.savez(file, version=FEATURES_VERSION, method=method, paths=names, features=found)
-    print(f"Wrote {found.dtype} features {found.shape} to {output}")
+    common.say(f"Wrote {found.dtype} features {found.shape} to {output}")
+
+
+def _holds_features(path: Path) -> bool:
+    import zipfile
+
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return {name.removesuffix(".npy") for name in archive.namelist()} == {
+            "version",
+            "method",
+            "paths",
+            "features",
+        }
 
 
 @click.command()
@@ -70,28 +84,23 @@ def extract(
 @click.argument("model", type=PATH)
 @click.option("--method", default="elastic", help="See `facecore methods`.")
 @common.settings
-def train(
-    data: str,
-    model: Path,
-    method: str,
-    set_: list[str],
-    size: str | None,
-    pattern: str | None,
-    detect: bool,
-) -> None:
+def train(model: Path, method: str, set_: list[str], **source: Any) -> None:
     """Fit a method to face crops and save the model.
 
     DATA is as for evaluate.
     """
     from facecore.estimators import recipes, saving
 
-    common.check_output(model, "")
+    saving.check_target(model)
     recognizer = recipes.make_recognizer(method, **common.parameters(set_))
-    faces = common.load_faces(data, size, pattern, detect)
+    faces = common.load_faces(source, getattr(recognizer, "sees_colour", False))
     for note in faces.notes:
         common.complain(note, "warning")
-    saving.save(recognizer.fit(faces.images, faces.labels), model, detect=detect)
-    print(f"Saved {method} to {model}: {len(faces)} images of {len(recognizer.classes_)} people")
+    recognizer.fit(faces.images if faces.colour is None else faces.colour, faces.labels)
+    saving.save(recognizer, model, detect=faces.detected)
+    common.say(
+        f"Saved {method} to {model}: {len(faces)} images of {len(recognizer.classes_)} people"
+    )
 
 
 @click.command()
@@ -99,43 +108,27 @@ def train(
 @common.pictures
 @common.detect
 @common.formats()
-def predict(model: Path, pictures: list[Path], detect: bool, form: str) -> None:
+def predict(model: Path, pictures: list[Path], detect: bool, form: str) -> int:
     """Name the most alike person for each crop; nobody is rejected."""
+    from facecore.datasets.loading import reader
     from facecore.estimators import saving
     from facecore.reports.tables import Table
 
     recognizer, was_detected = saving.load_with_detect(model)
-    paths, read = common.image_files(pictures), _reader(detect or was_detected)
-    table = Table(["file", "name", "score"], [], digits={"score": 4})
-    for path in paths:
-        try:
-            scores = recognizer.similarity(read(path))[0]
-        except (OSError, ValueError) as error:
-            common.complain(error if str(path) in str(error) else f"{path}: {error}")
-            continue
-        name = recognizer.classes_[[scores.argmax()]].tolist()[0]
-        table.rows.append(
-            [str(path), name if isinstance(name, int) else str(name), float(scores.max())]
-        )
-    common.show(table, form)
-    sys.exit(0 if len(table.rows) == len(paths) else common.ERROR)
+    read = reader(detect or was_detected, getattr(recognizer, "sees_colour", False))
 
-
-def _reader(detect: bool) -> Any:
-    from facecore.faces import detector
-    from facecore.images import decoding
-
-    if not detect:
-        return decoding.read_image
-    finder = detector.Detector()
-
-    def crop(path: Path) -> Any:
-        found = finder.largest_crop(path)
-        if found is None:
+    def row(path: Path) -> list[Any]:
+        if (sample := read(path)) is None:
             raise ValueError(f"{path} shows no face")
-        return found
+        scores = recognizer.similarity(sample[0] if sample[1] is None else sample[1])[0]
+        name = recognizer.classes_[[scores.argmax()]].tolist()[0]
+        return [str(path), name if isinstance(name, int) else str(name), float(scores.max())]
 
-    return crop
+    rows = [found for _, found in common.each_photo(row, pictures)]
+    common.show(
+        Table(["file", "name", "score"], list(filter(None, rows)), digits={"score": 4}), form
+    )
+    return 0 if all(rows) else common.ERROR
 
 
 COMMANDS = (methods, extract, train, predict)

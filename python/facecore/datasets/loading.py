@@ -70,24 +70,23 @@ def load(
     )
     is_central = bool(known and known.is_central)
     detect = detect or is_central
-    read = _face_reader(is_central, colour) if detect else _image_reader(colour)
-    faces = _decode(listing, read, size, path, detect)
+    faces = _decode(listing, reader(detect, colour, is_central), size, path, detect)
     faces.name = str(source) if source in NAMED else path.resolve().name
     if known and known.annotate:
         known.annotate(faces)
     return faces
 
 
-def _image_reader(colour: bool) -> Reader:
-    return lambda path: (read_image(path), as_bytes(path, colour=True) if colour else None)
-
-
-def _face_reader(is_central: bool, colour: bool) -> Reader:
+def reader(detect: bool, colour: bool, is_central: bool = False) -> Reader:
+    """What turns a file into a sample, for a data set and for the model trained on it alike."""
+    if not detect:
+        return lambda path: (read_image(path), as_bytes(path, colour=True) if colour else None)
     finder = Finder()
+    _ = finder.detector  # A missing model is not each photo's fault.
 
     def read(path: Path) -> Sample | None:
         face = finder.central(path) if is_central else next(iter(finder.find(path).faces), None)
-        return face and (face.crop, face.portrait if colour else None)
+        return (face.crop, face.portrait if colour else None) if face else None
 
     return read
 

@@ -124,8 +124,6 @@ class Transformer(TransformerMixin, Estimator):
 class VectorTransformer(ClassNamePrefixFeaturesOutMixin, Transformer):
     """A step between vectors, whose features have names, so that ``set_output`` works."""
 
-    components_: Array
-
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)

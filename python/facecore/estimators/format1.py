@@ -11,7 +11,7 @@ from facecore.matching.index import Index
 
 def migrated(estimator: Any) -> Any:
     if isinstance(estimator, ElasticMatcher):
-        state = vars(estimator)
+        state: Any = vars(estimator)
         (codes, owners), classes = state["index_"], estimator.classes_.tolist()
         names = dict(zip(state.pop("owners_").tolist(), classes, strict=True))
         people = [names[owner] for owner in owners.tolist()]

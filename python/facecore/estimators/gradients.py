@@ -81,7 +81,12 @@ class AdaptiveRecognizer(Recognizer):
     def fit(self, X: ArrayLike, y: ArrayLike = None, **params: Any) -> Self:
         super().fit(X, y, **params)
         is_adaptive = len(self.steps) > 1 and getattr(self.steps[-2][1], "learns", False)
-        self.training_ = (self._images(X).copy(), as_labels(y)) if is_adaptive else None
+        training = (self._images(X).copy(), as_labels(y)) if is_adaptive else None
+        return self.keep(training)
+
+    def keep(self, training: Any) -> Self:
+        """Hold the training images and labels, or None if the smoothing is fixed."""
+        self.training_ = training
         self._smoother: dict[Spline, Recognizer] = {}
         return self
 
@@ -113,11 +118,11 @@ class AdaptiveRecognizer(Recognizer):
         return as_stack(X)[0]
 
     def _refitted(self, spline: Spline) -> Recognizer:
-        cache = vars(self).setdefault("_smoother", {})
+        cache = self._smoother
         if spline not in cache:
             steps = [("features", Gradientface(*spline)), ("classifier", clone(self.steps[-1][1]))]
             cache[spline] = Recognizer(steps).fit(*self.training_)
-        return cache[spline]  # type: ignore[no-any-return]
+        return cache[spline]
 
 
 def _deviation(spline: Spline) -> float:
@@ -208,8 +213,8 @@ class CSGMP(Extractor):
     def _extract(self, images: Array) -> Array:
         codes = extractors.extract_gradientface(images, sigma=self.sigma) >> 5 << 4
         pixels = images.astype(np.float32)
-        length = ndimage.gaussian_gradient_magnitude(pixels, self.sigma, axes=(1, 2))
-        padded = np.pad(length, ((0, 0), (1, 1), (1, 1)), "symmetric")
+        length: Array = ndimage.gaussian_gradient_magnitude(pixels, self.sigma, axes=(1, 2))
+        padded: Array = np.pad(length, ((0, 0), (1, 1), (1, 1)), "symmetric")
         offsets = (1, 2), (0, 2), (0, 1), (0, 0), (1, 0), (2, 0), (2, 1), (2, 2)
         ring = [padded[:, y : y + length.shape[1], x : x + length.shape[2]] for y, x in offsets]
         # A Kirsch response is eight times three neighbours, less three times all eight.

@@ -151,9 +151,7 @@ def _unpack(packed: Any, archive: zipfile.ZipFile, version: int) -> Any:
         matrix.check_format(full_check=True)
         return matrix
     if kind == "AdaptiveRecognizer":
-        recognizer = estimators.AdaptiveRecognizer(items[0])
-        recognizer.training_ = items[1]
-        return recognizer
+        return estimators.AdaptiveRecognizer(items[0]).keep(items[1])
     if kind == "Dictionary":
         return _native.Dictionary(*items)
     if kind == "Templates":

@@ -25,6 +25,7 @@ def class_means(samples: Array, codes: Array) -> tuple[Array, Array]:
 
 class _Projection(VectorTransformer):
     mean_: Array
+    components_: Array
 
     def transform(self, X: ArrayLike) -> Array:
         return in_chunks(lambda rows: (rows - self.mean_) @ self.components_.T, self._rows(X))

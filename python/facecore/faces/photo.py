@@ -78,8 +78,7 @@ class Photo:
             picture = self._picture
             if isinstance(picture, Image.Image):
                 self._wait_for_room(picture.width * picture.height)
-            is_plain = isinstance(picture, np.ndarray) and picture.dtype == np.uint8
-            if self._bgr and is_plain and picture.shape[2:] == (3,) and picture.size:  # type: ignore[union-attr]
+            if self._bgr and _is_colour_bytes(picture):  # A camera's frames, which must be quick.
                 pixels = opencv().cvtColor(picture, opencv().COLOR_BGR2RGB)
             else:
                 pixels = as_bytes(picture, colour=True, bgr=self._bgr)
@@ -113,6 +112,12 @@ class Photo:
         if halvings not in self._levels:
             self._levels[halvings] = _halved(self._level(halvings - 1))
         return self._levels[halvings]
+
+
+def _is_colour_bytes(picture: object) -> bool:
+    if not isinstance(picture, np.ndarray):
+        return False
+    return picture.dtype == np.uint8 and picture.size > 0 and picture.shape[2:] == (3,)
 
 
 def _halved(pixels: Array) -> Array:

@@ -51,7 +51,7 @@ def open_video(source: Source, fps: float, bgr: bool) -> Video:
     ] == (3,)
     if not isinstance(source, Iterable) or isinstance(source, bytes) or is_one_picture:
         raise ValueError("a video is a file's path, a camera's number or an iterable of frames")
-    return Video(((number / fps, frame) for number, frame in enumerate(source)), fps, bgr)  # type: ignore[arg-type]
+    return Video(((number / fps, frame) for number, frame in enumerate(source)), fps, bgr)
 
 
 def _capture(source: int | str, failure: str, error: type[Exception]) -> Any:

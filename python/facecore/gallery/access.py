@@ -249,7 +249,8 @@ def _drop_free_pages(opened: Store) -> None:
     """Turn on auto_vacuum, which cannot be done in a transaction and changes no contents."""
     if not opened.database.execute("PRAGMA auto_vacuum").fetchone()[0]:
         check_everything(opened)
-        opened.database.executescript("COMMIT; PRAGMA auto_vacuum = FULL; VACUUM; BEGIN IMMEDIATE")
+        opened.database.commit()
+        opened.database.executescript("PRAGMA auto_vacuum = FULL; VACUUM; BEGIN IMMEDIATE")
 
 
 def _is_busy(error: Exception) -> bool:

@@ -46,13 +46,6 @@ class Choice(NamedTuple):
     problem: str | None = None
 
 
-def prepare(session: Session, roster: Roster) -> None:
-    """Load the models now, so that a missing one is not mistaken for a bad photo."""
-    if not roster.settings.cropped:
-        _ = session.finder.detector
-    roster.index.prepare(session.finder)
-
-
 def main_faces(session: Session, roster: Roster, photos: list[AnyPhoto]) -> list[Choice]:
     def choose(photo: AnyPhoto) -> Choice:
         try:
@@ -70,7 +63,7 @@ def main_faces(session: Session, roster: Roster, photos: list[AnyPhoto]) -> list
         crop = np.rint(main.crop * (255 / max(float(main.crop.max()), 1))).astype(np.uint8)
         return Choice(replace(main, crop=crop), len(others))
 
-    prepare(session, roster)
+    roster.index.prepare(session.finder, roster.settings.cropped)
     is_light = roster.settings.cropped and all(isinstance(one, np.ndarray) for one in photos)
     return list(map(choose, photos) if is_light else map_in_order(choose, photos))
 

@@ -148,7 +148,7 @@ class Gallery:
 
     def prepare(self) -> None:
         """Load the models now, if any are needed, rather than at the first photo."""
-        enrolment.prepare(self._session, self._session.roster())
+        self._session.roster().index.prepare(self._session.finder, self.cropped)
 
     def enroll(self, name: str, photo: AnyPhoto) -> Enrolment:
         """Add a photo of one person, new or known.

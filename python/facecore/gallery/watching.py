@@ -54,7 +54,7 @@ class _Appearance:
         self.next_look = seconds + min(_FIRST_WAIT * 2 ** min(self.looks, 8), _LONGEST_WAIT)
         self.looks += 1
         self.base += ranked[-1][1] if ranked else 0.0
-        self.excess.update({name: score - ranked[-1][1] for name, score in ranked})  # type: ignore[misc]
+        self.excess.update({name: score - ranked[-1][1] for name, score in ranked})
 
     def overlaps(self, other: "_Appearance") -> bool:
         return self is not other and self.start <= other.end and other.start <= self.end

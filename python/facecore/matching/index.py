@@ -42,7 +42,10 @@ class Index:
     def template_bytes(self) -> int:
         return sum(cue.template_bytes for cue in self.cues)
 
-    def prepare(self, finder: Finder) -> None:
+    def prepare(self, finder: Finder, cropped: bool) -> None:
+        """Load the models now, so that a missing one is not mistaken for a bad photo."""
+        if not cropped:
+            _ = finder.detector
         for cue in self.cues:
             cue.prepare(finder)
 

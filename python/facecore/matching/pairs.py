@@ -61,7 +61,7 @@ def same_person(
     rate, method = check_rate(false_accept_rate), method or default_method(cropped)
     check_choice("method", method, MATCHERS)
     finder, index = Finder(detector, network, bgr), Index.empty(method)
-    index.prepare(finder)
+    index.prepare(finder, cropped)
     found = [finder.find(each, cropped=cropped) for each in (photo, other)]
     if problem := found[0].problem or found[1].problem:
         return Verification(False, problem=problem)

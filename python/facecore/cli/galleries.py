@@ -1,0 +1,73 @@
+"""What the commands for galleries share."""
+
+import itertools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from facecore.cli import common
+from facecore.cli.common import PATH
+
+if TYPE_CHECKING:
+    from facecore.gallery import Gallery, Match
+
+gallery = click.argument("gallery", type=PATH)
+photos = click.argument("photos", type=PATH, nargs=-1, required=True)
+far = click.option(
+    "--far", type=float, help="The share of strangers that may get a name; 0.01 at first."
+)
+models = common.together(
+    click.option("--detector", type=PATH, help="YuNet's ONNX file."),
+    click.option("--network", type=PATH, help="dlib's face ResNet, as .dat or .dat.bz2."),
+)
+cropped = click.option(
+    "--cropped", is_flag=True, help="The pictures are face crops; a gallery remembers."
+)
+method = click.option(
+    "--method",
+    type=click.Choice(["hybrid", "elastic"]),
+    help="By default hybrid for photos and elastic for crops; a gallery remembers.",
+)
+annotate = click.option(
+    "--annotate", type=PATH, metavar="FOLDER", help="Write copies here, with each face numbered."
+)
+
+
+def open_gallery(
+    path: Path,
+    cropped: bool = False,
+    far: float | None = None,
+    create: bool = False,
+    **options: Any,
+) -> "Gallery":
+    from facecore.gallery import Gallery
+
+    return Gallery(path, cropped=cropped or None, false_accept_rate=far, create=create, **options)
+
+
+def open_to_recognise(path: Path, cropped: bool = False, **options: Any) -> "Gallery":
+    """A gallery with somebody in it, and its models loaded."""
+    people = open_gallery(path, **options)
+    if not len(people):
+        raise ValueError(f"nobody is enrolled in {path}")
+    people = open_gallery(path, cropped, **options) if cropped and not people.cropped else people
+    people.prepare()
+    return people
+
+
+def write_annotated(path: Path, matches: list["Match"], folder: Path) -> None:
+    """A copy of a photo that only its owner can read, under a name that is not taken."""
+    from facecore.gallery import drawing
+
+    image = drawing.annotate(path, matches, numbered=len(matches) > 1)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        target = folder / f"{path.stem}-faces{f'-{number}' * (number > 1)}.jpg"
+        try:
+            with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                image.save(file, "JPEG", quality=90)
+                return
+        except FileExistsError:
+            continue
