@@ -1,19 +1,23 @@
 import functools
 import http.server
 import os
+import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import facecore as fc
 import numpy as np
 import pytest
+import strangers
 from facecore import _native
 from facecore._util import files
 from facecore.datasets import named
-from facecore.faces import detector
+from facecore.faces import detector, resnet
 from hypothesis import settings
+from marks import FIXTURES
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -21,14 +25,30 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("FACECORE_DATA") or files.cache_folder()).resolve()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    """For the fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "cache_folder", lambda: tmp_path_factory.getbasetemp() / "cache")
+        yield
+
+
 @pytest.fixture(autouse=True)
 def offline(monkeypatch, tmp_path_factory):
     """No test reaches the network or writes to the user's cache."""
-    cache = tmp_path_factory.mktemp("cache")
+    cache = tmp_path_factory.getbasetemp() / "cache"
     monkeypatch.setenv("FACECORE_DATA", str(DATA))
-    monkeypatch.setattr(files, "cache_folder", lambda: cache)
     monkeypatch.setattr(named, "ORL_URL", "unreachable://orl.zip")
-    monkeypatch.setattr(detector, "MODEL_URL", "unreachable://yunet.onnx")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    for module in detector, resnet:
+        monkeypatch.setattr(module, "MODEL", replace(module.MODEL, url="unreachable://model"))
+
+
+@pytest.fixture
+def bare(monkeypatch, tmp_path):
+    """No data, and an empty cache."""
+    monkeypatch.delenv("FACECORE_DATA")
+    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path / "cache")
 
 
 @pytest.fixture(scope="session")
@@ -45,13 +65,19 @@ def data_path():
 @pytest.fixture(scope="session")
 def real(data_path):
     @functools.cache
-    def load(name, detect=False):
-        data_path(name)
-        if detect:
-            data_path("models")
-        return fc.datasets.load(name, detect=detect)
+    def load(name, as_gallery=False):
+        """A set as it is stored or, ``as_gallery``, as a gallery would crop it."""
+        data_path(name), data_path("models")
+        return strangers.load(name) if as_gallery else fc.datasets.load(name)
 
     return load
+
+
+@pytest.fixture(scope="session")
+def imm(data_path):
+    """The path of one of IMM's 20 people's six photos: 1 is frontal, and 5 under a spotlight."""
+    data_path("models")
+    return lambda person, shot: next(data_path("imm").glob(f"{person:02}-{shot}?.jpg"))
 
 
 @pytest.fixture(scope="session")
@@ -117,3 +143,16 @@ def server(tmp_path):
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield root, f"http://127.0.0.1:{running.server_port}"
         running.shutdown()
+
+
+@pytest.fixture(params=["v1", "v2"])
+def path(request, tmp_path):
+    """A gallery of each format, under a name that a URI has to escape."""
+    return Path(shutil.copyfile(FIXTURES / f"{request.param}.gallery", tmp_path / "old?#%.gallery"))
+
+
+@pytest.fixture(scope="session")
+def probes():
+    """A further image of each of the three people in the stored galleries and models."""
+    with np.load(FIXTURES / "v1-probes.npz") as kept:
+        return kept["images"]

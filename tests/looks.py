@@ -84,10 +84,13 @@ LOOKS = {
 }
 
 
-def with_look(look, lfw, count):
-    """The faces that are found in photos of ``count`` of LFW's people, each given a look."""
+def some_photos(lfw, count):
     people = lfw.by_person()
-    paths = [lfw.paths[images[0]] for images in people[:: len(people) // count][:count]]
+    return [lfw.paths[images[0]] for images in people[:: len(people) // count][:count]]
+
+
+def with_look(look, paths):
+    """The faces that are found in some of LFW's photos, each given a look."""
     found = {path.stem: Finder().find(LOOKS[look](Image.open(path))).faces for path in paths}
     faces = {name: faces[0] for name, faces in found.items() if faces}
     crops, portraits = zip(*((face.crop, face.portrait) for face in faces.values()), strict=True)

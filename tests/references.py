@@ -109,31 +109,88 @@ def resize(image, size):
     return weights(image.shape[0], size[0]) @ image @ weights(image.shape[1], size[1]).T
 
 
-def elastic_codes(crop):
+def _cells(values):
+    return values.reshape(6, len(values) // 6, 10, -1).mean(axis=(1, 3))
+
+
+def _probe_noise():
+    bits = np.arange(1, 96 * 80 + 16 * 48 + 1, dtype=np.uint32)
+    for _ in range(3):
+        bits = (bits ^ bits >> 16) * np.uint32(0x9E3779B1)
+    noise = (bits.view(np.uint8).reshape(-1, 4).sum(axis=1) - 510.0) / 147.8
+    fields = [noise[48 * n :][: 96 * 80] for n in range(16)]
+    return np.reshape(fields, (8, 2, 96, 80)).swapaxes(0, 1)
+
+
+def elastic_encoding(crop):
+    """A crop's template samples, its four traits, and its codes as a probe."""
+
     def blur(image):
         return ndimage.correlate(image, np.outer([1, 2, 1], [1, 2, 1]) / 16)
+
+    def codes(responses):
+        return np.tensordot(1 << np.arange(16), responses.reshape(16, 96, 80) > 1e-6, 1).astype(
+            np.uint16
+        )
 
     image = np.log(crop / crop.mean() + 1 / 32)
     detail = image - blur(image)
     strength = blur(np.abs(detail))
     even = detail / (strength + 2 * strength.mean())
-    signs = log_gabor_responses(even, scales=2, orientations=4, wavelength=4.5, spread=0.4) > 1e-6
-    bits = signs.swapaxes(0, 1).reshape(16, 96, 80)
-    return np.tensordot(1 << np.arange(16), bits, 1).astype(np.uint16)
+    responses = log_gabor_responses(even, scales=2, orientations=4, wavelength=4.5, spread=0.4)
+    responses = responses.swapaxes(0, 1).reshape(2, 8, 96, 80)
+    squares = np.square(responses).sum(axis=0)
+    levels = np.sqrt(squares.mean(axis=(1, 2), keepdims=True))
+    samples = codes(responses)[::2, ::2]
+    fit, strain, _ = elastic_alignment(mirrored_codes(samples.repeat(2, 0).repeat(2, 1)), samples)
+    padded = np.pad(samples, (0, 1), "reflect")
+    changes = sum(np.bitwise_count(samples ^ next_) for next_ in (padded[1:, :-1], padded[:-1, 1:]))
+    energy = np.mean([np.sqrt(_cells(each)) for each in squares / levels**2], axis=0)
+    traits = [fit - 0.05 * strain, 1 - _cells(changes) / 16, energy, np.sqrt(_cells(detail**2))]
+    return samples, np.clip(traits, 0, None), codes(responses + 0.05 * levels * _probe_noise())
 
 
-def elastic_match(probe_codes, template):
-    """The score, and each cell's similarity and shift."""
+def mirrored_codes(codes):
+    """The angles are 0, 45, 90 and 135 degrees at the fine scale, and 22.5 more at the coarse."""
+    sources = [0, 3, 2, 1, 7, 6, 5, 4]
+    bits = [codes[:, ::-1] >> (part + source) & 1 for part in (0, 8) for source in sources]
+    bits[8] ^= 1
+    return sum(bit << n for n, bit in enumerate(bits))
+
+
+def elastic_alignment(probe_codes, samples):
+    """Each cell's fit, strain and shift."""
     padded = np.pad(probe_codes, 15, "edge")
-    shifts = np.array([(dy, dx) for dy in range(-10, 11) for dx in range(-15, 16)])
+    shifts = [(dy, dx) for dy in range(-10, 11) for dx in range(-15, 16)]
+    shifts = np.array(sorted(shifts, key=lambda shift: (shift[0] // 2, shift[1])))
     costs = []
     for dy, dx in shifts:
         moved = padded[15 + dy :, 15 + dx :][:96:2, :80:2]
-        bits = np.bitwise_count(moved ^ template).reshape(6, 8, 10, 4).sum(axis=(1, 3))
-        costs.append((bits + np.round(16 * 0.512 * np.hypot(dy, dx)) / 16) / 512)
-    cost, best = np.min(costs, axis=0), shifts[np.argmin(costs, axis=0)]
+        costs.append(
+            32 * _cells(np.bitwise_count(moved ^ samples)) + round(0.512 * np.hypot(dy, dx))
+        )
+    bits, best = np.min(costs, axis=0).clip(max=255), shifts[np.argmin(costs, axis=0)]
+    best[bits == 255] = 0
+    strain = np.zeros((6, 10))
     for y, x in np.ndindex(6, 10):
         near = [(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)]
         gaps = [np.hypot(*(best[y, x] - best[n])) for n in near if 0 <= n[0] < 6 and 0 <= n[1] < 10]
-        cost[y, x] += 0.02 * np.minimum(gaps, 3).mean()
-    return 1 + np.log(np.exp(-8 * cost).mean()) / 4, 1 - 2 * cost, best
+        strain[y, x] = np.minimum(gaps, 3).mean()
+    return 1 - bits / 256, strain, best
+
+
+def elastic_match(probe, enrolled, mirrored):
+    """The score, and each cell's evidence and shift, as docs/methods/elastic.md has them."""
+    (_, ours, codes), (samples, theirs, _) = elastic_encoding(probe), elastic_encoding(enrolled)
+    ours, codes = (ours[..., ::-1], mirrored_codes(codes)) if mirrored else (ours, codes)
+    fit, strain, shifts = elastic_alignment(codes, samples)
+    fit = np.minimum(fit, 0.4 + 0.15 * (fit - 0.4))
+    evidence = 0.44 + fit - (0.32 - 0.61 * fit) * strain
+    evidence -= np.tensordot([0.47, 0.84, -0.16, 1.51], np.minimum(ours, theirs), 1)
+    evidence -= np.tensordot([0, 0.19, 0.28, -0.79], ours, 1)
+    score = np.log(np.exp(7 * evidence).mean()) / 7
+    return (
+        (score, evidence[:, ::-1], shifts[:, ::-1] * [1, -1])
+        if mirrored
+        else (score, evidence, shifts)
+    )

@@ -1,9 +1,11 @@
 """The sets that strangers are measured on, and which of their people constants were fitted to."""
 
 import functools
+import tempfile
 
 import facecore as fc
 import numpy as np
+from facecore.faces.face import PORTRAIT_LAYOUT
 
 DETECTED = ("yale", "imm", "gt")
 
@@ -19,3 +21,60 @@ def fitting_half(faces):
 
 def unseen_half(faces):
     return faces.select(np.sort(np.concatenate(faces.by_person()[1::2])))
+
+
+def photo_of(faces, index):
+    """A crop, or the face as the detector found it, so that it is not found again each time."""
+    if not faces.detected:
+        return faces.images[index]
+    return fc.Face(faces.images[index], faces.colour[index], layout=PORTRAIT_LAYOUT)
+
+
+def open_set_rates(faces, method, enrolled=None, draws=10, probes=200, calibrate_on=None):
+    """A real gallery's rank-1, right names and strangers named, with one photo of each person.
+
+    Half the people are enrolled unless ``enrolled`` says how many. Up to ``probes`` photos of
+    them, and as many of strangers, are tried in each draw.
+    """
+    random, people = np.random.default_rng(0), faces.by_person()
+    is_allowed = faces.meta.get("reference", np.ones(len(faces), bool))
+    first, right, named = [], [], []
+    for _ in range(draws):
+        # Those with a photo to spare come first, since many of LFW's people have only one.
+        order = sorted(random.permutation(len(people)), key=lambda n: len(people[n]) == 1)
+        chosen = [people[n] for n in order[: enrolled or len(people) // 2]]
+        known = [random.choice(images[is_allowed[images]]) for images in chosen]
+        theirs = np.concatenate(chosen)
+        groups = np.setdiff1d(theirs, known), np.setdiff1d(np.arange(len(faces)), theirs)
+        with tempfile.TemporaryDirectory() as folder:
+            gallery = fc.Gallery(f"{folder}/g", method=method, cropped=not faces.detected)
+            gallery.enroll_all(
+                [(faces.labels[n], photo_of(faces, n)) for n in known], compare=False
+            )
+            if calibrate_on:
+                others = random.permutation(len(calibrate_on))[:1000]
+                gallery.calibrate(
+                    (calibrate_on.labels[n], photo_of(calibrate_on, n)) for n in others
+                )
+            for n in random.permutation(groups[0])[:probes]:
+                match = gallery.identify(photo_of(faces, n))
+                first.append(match.candidates[0].name == faces.labels[n])
+                right.append(match.name == faces.labels[n])
+            tried = random.permutation(groups[1])[:probes]
+            named += [bool(gallery.identify(photo_of(faces, n))) for n in tried]
+    return np.mean(first), np.mean(right), np.mean(named)
+
+
+def look_alike_rate(others, odd, method, draws=8, probes=25):
+    """How often the rest of ``odd`` get the name of its one person among ``others``' people."""
+    random, named = np.random.default_rng(0), []
+    with tempfile.TemporaryDirectory() as folder:
+        gallery = fc.Gallery(f"{folder}/g", method=method, cropped=True)
+        firsts = [images[0] for images in others.by_person()[:20]]
+        gallery.enroll_all([(f"other {n}", photo_of(others, n)) for n in firsts], compare=False)
+        for one in random.choice(len(odd), draws, replace=False):
+            gallery.enroll_all([("odd", photo_of(odd, one))], compare=False)
+            tried = random.permutation(np.flatnonzero(odd.labels != odd.labels[one]))[:probes]
+            named += [gallery.identify(photo_of(odd, n)).name == "odd" for n in tried]
+            gallery.remove("odd")
+    return np.mean(named)

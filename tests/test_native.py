@@ -1,6 +1,5 @@
 """The boundary with Rust: no input panics, and processes, threads and signals behave."""
 
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import facecore as fc
@@ -10,8 +9,7 @@ from facecore import _native
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-
-posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or /proc")
+from marks import posix
 
 dtypes = st.sampled_from(["u1", "<u2", ">u2", "i1", "i8", "f2", "f4", ">f8", "f8", "?", "c8"])
 views = st.sampled_from([np.asarray, np.transpose, np.flip, lambda a: a[..., ::2] if a.ndim else a])
@@ -39,6 +37,12 @@ CALLS = {
     "omp": lambda a, b, i, j, x: fc.omp(a, b, i, x),
     "omp on itself": lambda a, b, i, j, x: fc.omp(a, a, i),
     "ksvd": lambda a, b, i, j, x: fc.ksvd(a, i, j, 2, update="exact"),
+    "lbp": lambda a, b, i, j, x: fc.extract_lbp(a, x),
+    "lpq": lambda a, b, i, j, x: fc.extract_lpq(a, 2 * i + 1),
+    "hog": lambda a, b, i, j, x: fc.extract_hog(a, i, j),
+    "histograms": lambda a, b, i, j, x: fc.block_histograms(a, (i, j)),
+    "chi-square": lambda a, b, i, j, x: fc.chi_square(a, b),
+    "illumination": lambda a, b, i, j, x: fc.normalize_illumination(a),
     "explain": lambda a, b, i, j, x: fc.explain(a, b).similarity,
     "elastic": lambda a, b, i, j, x: fc.make_recognizer(top=i).fit(a, [0]).similarity(b),
 }
@@ -54,13 +58,35 @@ def test_any_input_gives_finite_values_or_a_value_error(name, a, b, i, j, x):
     assert np.isfinite(result).all()
 
 
+@pytest.mark.parametrize("name", CALLS)
+@given(st.data(), st.integers(1, 4), st.integers(1, 4), st.floats(2, 6))
+def test_valid_input_gives_finite_values(name, data, i, j, x):
+    is_codes = name in ("distance", "nearest", "histograms")
+    dtype = "u1" if is_codes else data.draw(st.sampled_from(["u1", ">u2", "i8", "f4", "f8"]))
+    shape, view = (
+        data.draw(st.tuples(st.integers(8, 40), st.integers(8, 40))),
+        data.draw(st.sampled_from([np.asarray, np.transpose, np.flip])),
+    )
+    a, b = (
+        view(data.draw(arrays.arrays(dtype, shape, elements=st.integers(0, 255)))) for _ in range(2)
+    )
+    i, x = 1 if name == "nearest" else i, x / 10 if name == "omp" else x
+    result = CALLS[name](a, b, i, j, x)
+    assert result.size > 0
+    assert np.isfinite(result).all()
+
+
 def test_an_index_checks_what_it_is_given():
-    template, owner = np.zeros((1, 48, 40), np.uint16), np.zeros(1, np.uint32)
-    for templates, owners in (template[:, 1:], owner), (template, owner[:0]), (template, ~owner):
-        with pytest.raises(ValueError, match=r"template|people"):
-            _native.Index(templates, owners)
-    with pytest.raises(ValueError, match="nobody"):
-        _native.Index().scores(np.zeros((1, 9, 9)), "quick", 1)
+    index, image = _native.Index(_native.templates(np.eye(9)[None])), np.zeros((1, 9, 9))
+    for call, cause in [
+        (lambda: index.added(np.zeros((1, 9), np.uint8)), "bytes"),
+        (lambda: index.take(np.uint32([1])), "past the end"),
+        (lambda: index.scores(image, np.uint32([0, 0]), 1, "quick", 1, []), "one owner"),
+        (lambda: index.scores(image, np.uint32([1]), 1, "quick", 1, []), "last column"),
+        (lambda: _native.Index().scores(image, np.uint32([]), 1, "quick", 1, []), "nobody"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            call()
 
 
 def test_threads_share_the_kernels(faces):
@@ -94,7 +120,7 @@ if __name__ == "__main__":
         "fc.extract_gabor(np.broadcast_to(x[:512, :512], (10**6, 512, 512)), 256)",
         "fc.omp(np.broadcast_to(x[0], (10**5, 1000)), x, 900)",
         "fc.ksvd(x, 500, 100, 10**9)",
-        "index.scores(np.broadcast_to(x[:96, :80], (10**5, 96, 80)), 'exhaustive', 1)",
+        "index.scores(np.broadcast_to(x[:96, :80], (10**5, 96, 80)), owners, 1, 'exhaustive', 1, [])",
     ],
 )
 def test_ctrl_c_stops_calls_that_would_take_many_minutes(call, python):
@@ -103,7 +129,8 @@ import os, signal, threading, numpy as np, facecore as fc
 from facecore import _native
 signal.signal(signal.SIGINT, signal.default_int_handler)
 x = np.random.default_rng(0).random((1000, 1000))
-index = _native.Index(np.ones((2000, 48, 40), np.uint16), np.zeros(2000, np.uint32))
+index = _native.Index(np.ones((2000, _native.TEMPLATE_BYTES), np.uint8))
+owners = np.zeros(2000, np.uint32)
 threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     {call}
@@ -143,7 +170,7 @@ def test_light_uses_import_nothing_heavy(python):
 import sys, facecore as fc, facecore.cli
 print("numpy" in sys.modules)
 fc.extract_olgbp([[1, 2], [3, 5]]), fc.Gallery
-print({"sklearn", "scipy", "cv2", "matplotlib", "pooch"} & set(sys.modules))
+print({"sklearn", "scipy", "cv2", "onnxruntime", "matplotlib", "pooch"} & set(sys.modules))
 """
     assert python(program) == "False\nset()\n"
 
@@ -151,3 +178,18 @@ print({"sklearn", "scipy", "cv2", "matplotlib", "pooch"} & set(sys.modules))
 def test_omp_num_threads_sets_the_default(python, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "7")
     assert python("import facecore; print(facecore.get_num_threads())") == "7\n"
+
+
+@posix
+@pytest.mark.parametrize("by_call", [False, True])
+def test_one_thread_means_one_for_every_library(by_call, imm, python, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2" if by_call else "1")
+    program = f"""
+import sys, facecore as fc, threadpoolctl
+fc.find_faces(sys.argv[1])
+{"fc.set_num_threads(1)" * by_call}
+fc.make_recognizer("eigenfaces").fit(fc.datasets.make_faces(4, 2).images, [0, 1] * 4)
+pools = threadpoolctl.threadpool_info()
+print({{sys.modules["cv2"].getNumThreads(), fc.get_num_threads(), *(p["num_threads"] for p in pools)}})
+"""
+    assert python(program, imm(1, 1)) == "{1}\n"

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from facecore import _native
-from looks import LOOKS, with_look
+from looks import LOOKS, some_photos, with_look
 from scipy.optimize import minimize
 from scipy.special import expit
 from strangers import fitting_half, load
@@ -95,7 +95,7 @@ def training_pairs():
         else:
             yield pairs_of(faces, first[:100], second), weights
     for look in LOOKS:
-        faces = with_look(look, fitting_half(load("lfw")), 90)
+        faces = with_look(look, some_photos(fitting_half(load("lfw")), 90))
         yield pairs_of(faces, np.arange(40), np.arange(40, len(faces))), LONE_LOOK_ALIKE
 
 

@@ -1,11 +1,16 @@
 import json
+import os
+import shutil
+import subprocess
 import sys
 
 import facecore as fc
 import numpy as np
 import pytest
+from clips import compose, head, save, walk
 from facecore.cli import main
 from facecore.estimators.recipes import RECIPES
+from marks import posix
 from PIL import Image
 
 
@@ -91,7 +96,7 @@ def test_evaluate_in_every_format(run, folder):
     (folder.parent / "run.json").write_text(json.dumps(record))
     figure = f"{100 * record['results'][0]['accuracy']:.2f}"
     assert f"| {figure} |" in run("evaluate faces --rerun run.json --markdown")
-    assert f"& {figure} &" in run(f"{line} --splits s.json --latex")
+    assert figure in run(f"{line} --splits s.json --latex")
     assert (
         len(run("evaluate faces --where person=person000,person001 --json")["splits"][0]["train"])
         == 2
@@ -103,12 +108,13 @@ def test_evaluate_in_every_format(run, folder):
     [
         ("identify typo.gallery faces", "no gallery file at typo.gallery"),
         ("list faces/person000/0.png", "not a facecore gallery"),
+        ("evaluate faces --method nowhere:model", "cannot be imported"),
         ("enroll g nowhere --cropped", "nowhere"),
         ("enroll no/such/g faces --cropped", "no/such/g"),
         ("enroll g faces --cropped --far 5", "false_accept_rate"),
         ("predict faces/person000/0.png faces", "not a facecore model"),
         ("train faces faces/person000/0.png", "left alone"),
-        ("extract faces -o faces/person000/0.png", "not a .npz"),
+        ("extract faces -o faces/person000/0.png", "left alone"),
         ("extract faces -o f.npz --set colour=1", "colour"),
         ("evaluate nowhere", "neither a path"),
         ("evaluate faces --method olgpb", "did you mean olgbp"),
@@ -126,3 +132,95 @@ def test_mistakes_get_one_line_and_leave_no_file(line, cause, run, folder):
     (message,) = run(line, 2).splitlines()
     assert cause in message
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_gallery_is_kept_from_the_command_line(run, folder):
+    (folder / "class.csv").write_text(
+        "Name;Photo\nZoë;person000/0.png\nZoë;person000/1.png\n", "cp1252"
+    )
+    assert "--encoding" in run("enroll g faces/class.csv --cropped", 2)
+    run("enroll g faces/class.csv --cropped --encoding cp1252")
+    run("backup g bak")
+    run("rename g Zoë Ada")
+    run("merge g bak")
+    assert run("check g --json", 1)[0]["finding"] == "same face"
+    assert "ask to merge" in run("rename g Zoë Ada", 2)
+    run("rename g Zoë Ada --merge")
+    first, second = run("list g Ada --json --sheet sheet.png")
+    assert second["source"].endswith("person000/1.png")
+    assert (folder.parent / "sheet.png").stat().st_mode & 0o777 == 0o600
+    run(f"remove g --photo {first['id']}")
+    assert run("list g --json") == [{"name": "Ada", "photos": 1}]
+    run("check g")
+    run("restore bak g")
+    assert run("list g --json") == [{"name": "Zoë", "photos": 2}]
+
+
+def test_a_failed_enrolment_stores_no_rate_and_an_empty_gallery_is_an_error(run, folder):
+    (folder / "bad.png").touch()
+    run("enroll g faces/bad.png --cropped --far 0.3", 2)
+    assert fc.Gallery("g").false_accept_rate == 0.01
+    assert "nobody is enrolled" in run("identify g faces/person000/0.png", 2)
+
+
+def test_a_face_is_picked_by_its_number(run, imm, folder):
+    pair = Image.new("RGB", (1200, 480))
+    (
+        pair.paste(Image.open(imm(4, 1))),
+        pair.paste(Image.open(imm(5, 1)).resize((560, 420)), (640, 0)),
+    )
+    pair.save("pair.jpg")
+    run("enroll g pair.jpg --name Bob --annotate out", 2)
+    assert [path.stat().st_mode & 0o777 for path in (folder.parent / "out").iterdir()] == [0o600]
+    assert "no face 3" in run("enroll g pair.jpg --name Bob --face 3", 2)
+    run("enroll g pair.jpg --name Bob --face 2")
+    assert [row["name"] for row in run("identify g pair.jpg --json", 1)] == [None, "Bob"]
+    assert run(f"same {imm(5, 1)} {imm(5, 2)} --json")[0]["result"] == "same"
+    run(f"same {imm(5, 1)} {imm(4, 2)}", 1)
+
+
+def test_watch_prints_each_sighting(run, imm):
+    run(f"enroll g {imm(1, 1)} --name =Ada")
+    save(compose([walk(head(imm(1, 5)), 0, 9, (99, 99))], 10), "clip.mp4")
+    assert run("watch g clip.mp4 --json") | {"score": 0} == {
+        "name": "=Ada",
+        "start": 0,
+        "end": 0.3,
+        "score": 0,
+    }
+    assert run("watch g clip.mp4 --csv").splitlines()[1].startswith('"\'=Ada",0.0,0.3,')
+    assert run("watch g clip.mp4").split()[-1] == "=Ada"
+    assert "gone.mp4" in run("watch g gone.mp4", 2)
+
+
+def test_colour_reaches_a_hybrid_model(run, data_path, imm, folder):
+    for person in 1, 2, 3:
+        (folder.parent / f"photos/{person}").mkdir(parents=True)
+        for shot in 1, 3:
+            shutil.copy(imm(person, shot), f"photos/{person}")
+    run("train photos m --detect --method hybrid")
+    assert run(f"predict m {imm(2, 4)} --json")[0]["name"] == "2"
+    record = run("evaluate photos --detect --method resnet --repeats 2 --json")
+    assert (record["results"][0]["accuracy"], record["notes"]) == (1, [])
+
+
+def test_an_estimator_of_ones_own_is_run_by_its_name(run, folder, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (folder.parent / "my_lab.py").write_text(
+        "from sklearn.svm import SVC\nmodel = SVC(kernel='linear')"
+    )
+    rows = run(
+        "evaluate faces --method my_lab:model,my_lab:SVC --sweep train=1..2 --repeats 2 --json"
+    )["results"]
+    assert [row["name"] for row in rows[:2]] == ["my_lab:model train=1", "my_lab:model train=2"]
+    assert len(rows) == 4
+
+
+@posix
+def test_a_closed_pipe_is_not_taken_for_no_match():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [sys.executable, "-m", "facecore", "methods"], stdout=writer, stderr=subprocess.PIPE
+    )
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -7,6 +7,7 @@ import pytest
 from facecore._util import files
 from facecore.datasets import load, make_faces, named
 from numpy.testing import assert_array_equal
+from openpyxl import Workbook
 from PIL import Image
 from scipy.io import savemat
 
@@ -123,21 +124,19 @@ def test_bad_manifests_name_the_cause(data, cause, tmp_path):
         load(tmp_path / "m.csv")
 
 
-def test_a_missing_set_says_where_to_get_it_and_put_it(monkeypatch):
-    monkeypatch.delenv("FACECORE_DATA")
+def test_a_missing_set_says_where_to_get_it_and_put_it(bare):
     for name, origin in ("yaleb", "Extended Yale"), ("orl", "att_faces.zip"):
         with pytest.raises(FileNotFoundError, match=f"{origin}.*FACECORE_DATA"):
             load(name)
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
-def test_orl_downloads_once_and_only_if_whole(is_damaged, data_path, server, monkeypatch):
+def test_orl_downloads_once_and_only_if_whole(is_damaged, data_path, server, monkeypatch, bare):
     root, address = server
     shutil.copytree(data_path("orl"), root / "orl", copy_function=shutil.copyfile)
     if is_damaged:
         shutil.copyfile(root / "orl/s1/1.pgm", root / "orl/s1/2.pgm")
     archive = shutil.make_archive(root / "faces", "zip", root / "orl")
-    monkeypatch.delenv("FACECORE_DATA")
     monkeypatch.setattr(named, "ORL_URL", f"{address}/faces.zip")
     if is_damaged:
         with pytest.raises(FileNotFoundError, match="checksum"):
@@ -152,3 +151,69 @@ def test_orl_downloads_once_and_only_if_whole(is_damaged, data_path, server, mon
 def test_rendered_people_depend_only_on_the_seed():
     assert_array_equal(make_faces(2, 3).images, make_faces(5, 3).images[:6])
     assert fc.explain(make_faces(1, 1, seed=1).images[0], make_faces(1, 1).images[0]).score < 0.3
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "arrange"),
+    [
+        ("x", "label", lambda stack: np.moveaxis(stack, 0, 2)),
+        ("inputData", "inputLabel", lambda stack: stack.mT.reshape(32, -1).T),
+        ("Pictures", "who", lambda stack: stack.mT.reshape(32, -1)),
+    ],
+)
+def test_every_mat_layout_gives_the_same_faces(images, labels, arrange, faces, tmp_path):
+    savemat(tmp_path / "f.mat", {images: arrange(faces.images), labels: np.arange(32) // 4})
+    options = {"variables": "Pictures,who"} if labels == "who" else {}
+    loaded = load(tmp_path / "f.mat", size=(96, 80), **options)
+    assert_array_equal(loaded.images, faces.images)
+    assert_array_equal(loaded.labels, np.arange(32) // 4)
+    if options:
+        with pytest.raises(ValueError, match=r"holds Pictures, who.*--variables"):
+            load(tmp_path / "f.mat")
+
+
+def test_a_mat_size_given_the_wrong_way_round_is_refused(real, data_path, tmp_path):
+    orl = real("orl")
+    savemat(tmp_path / "f.mat", {"fea": orl.images.mT.reshape(400, -1), "gnd": np.arange(400)})
+    with pytest.raises(ValueError, match="scrambled; they are smooth at 112x92"):
+        load(tmp_path / "f.mat", size=(92, 112))
+    assert {load(path).images.shape[1:] for path in data_path("mat").iterdir()} == {(32, 32)}
+
+
+def test_a_workbook_reads_as_its_csv_does(tmp_path):
+    write_images(tmp_path, ["a.png", "b.png"])
+    book = Workbook()
+    for row in ["Class 4B"], [], ["NAME", "Photo"], [1001, "a.png"], [], ["Zoë", "b.png"]:
+        book.active.append(row)
+    book.save(tmp_path / "m.xlsx")
+    (tmp_path / "m.csv").write_text("name;photo\n1001;a.png\nZoë;b.png", "cp1252")
+    for loaded in load(tmp_path / "m.xlsx"), load(tmp_path / "m.csv", encoding="cp1252"):
+        assert loaded.labels.tolist() == ["1001", "Zoë"]
+    book.active.append([12345678901234567891, "a.png"])
+    book.save(tmp_path / "m.xlsx")
+    with pytest.raises(ValueError, match=r"row 7.*lost digits"):
+        load(tmp_path / "m.xlsx")
+
+
+def test_lfw_gives_central_faces_and_its_pairs(data_path, tmp_path, monkeypatch):
+    data_path("models")
+    for name in "Abel_Pacheco", "Akhmed_Zakayev":
+        shutil.copytree(data_path("lfw") / name, tmp_path / "lfw" / name)
+    shutil.copytree(data_path("models"), tmp_path / "models")
+    lines = (
+        "Abel_Pacheco 1 4",
+        "Abel_Pacheco 1 Akhmed_Zakayev 3",
+        "Akhmed_Zakayev 1 3",
+        "Nobody 1 2",
+    )
+    (tmp_path / "lfw/pairs.txt").write_text("\n".join(["2 1", *lines]))
+    monkeypatch.setenv("FACECORE_DATA", str(tmp_path))
+    lfw = load("lfw", colour=True)
+    assert (lfw.images.shape[1:], lfw.colour.shape[1:]) == ((96, 80), (168, 150, 3))
+    assert [[lfw.paths[a].stem[-6:], lfw.paths[b].stem[-6:], fold] for a, b, fold in lfw.pairs] == [
+        ["o_0001", "o_0004", 0],
+        ["o_0001", "v_0003", 0],
+        ["v_0001", "v_0003", 1],
+    ]
+    assert "1 pair(s)" in lfw.notes[0]
+    assert len(lfw.select(lfw.labels == "Akhmed_Zakayev").pairs) == 1

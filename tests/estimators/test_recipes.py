@@ -13,12 +13,27 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-pytestmark = pytest.mark.parametrize("name", RECIPES)
+NETWORKS = ("hybrid", "resnet")
+
+
+@pytest.fixture(params=RECIPES)
+def name(request, data_path):
+    if request.param in NETWORKS:
+        data_path("models")
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def easy():
+def rendered():
     return fc.datasets.make_faces(4, 6, (48, 40), light=8, shift=0.3)
+
+
+@pytest.fixture
+def easy(name, rendered, real):
+    """Four people, six images each. A network knows only real faces."""
+    if name not in NETWORKS:
+        return rendered
+    return real("orl").select([10 * person + shot for person in (0, 1, 5, 7) for shot in range(6)])
 
 
 def test_it_recognises_and_survives_clone_pickle_and_save(name, easy, tmp_path):
@@ -84,3 +99,13 @@ def test_bad_input_is_refused(name, easy):
         fc.make_recognizer(name).fit(easy.images, [1, 2, 3])
     with pytest.raises(ValueError, match="no parameter 'colour'"):
         fc.make_recognizer(name, colour=1)
+
+
+def test_any_recipe_can_even_out_the_light_first(name, easy, tmp_path):
+    model = fc.make_recognizer(name, illumination="equalize").fit(
+        easy.images[::2], easy.labels[::2]
+    )
+    fc.save(model, tmp_path / "model")
+    dimmed = 255 * (easy.images / 255) ** 3
+    assert_array_equal(fc.load(tmp_path / "model").predict(dimmed), model.predict(easy.images))
+    assert model.score(dimmed, easy.labels) > 0.9

@@ -19,7 +19,7 @@ def saved(faces, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", "elastic olgbp src fisherfaces csgt-wmt glc-ksvd2 bspline-gradientface bi-2dlpp".split()
+    "name", "olgbp src fisherfaces csgt-wmt glc-ksvd2 bspline-gradientface bi-2dlpp".split()
 )
 def test_models_of_format_one_still_give_their_scores(name):
     with np.load(FIXTURES / "v1-probes.npz") as kept:
@@ -47,7 +47,7 @@ def test_damage_is_refused_or_harmless(tmp_path_factory, place, bit, is_cut):
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
-        ({"version": 2}, "newer facecore"),
+        ({"version": 3}, "newer facecore"),
         ({"version": 1, "model": ["os.system", ["true"]]}, "damaged"),
         ({"version": 1, "model": ["array", 0]}, "allow_pickle"),
     ],
@@ -74,3 +74,26 @@ def test_save_replaces_only_models(saved, tmp_path):
     fc.Gallery(tmp_path / "office.gallery").close()
     with pytest.raises(FileExistsError, match="not a facecore model"):
         fc.save(fc.load(saved), tmp_path / "office.gallery")
+
+
+@pytest.mark.parametrize(
+    "name", ["v1-elastic", "v2-elastic", "v2-hybrid", "v2-bspline-gradientface"]
+)
+def test_stored_matchers_open_and_take_todays_score(name, probes, data_path, tmp_path):
+    data_path("models")
+    model = fc.load(FIXTURES / f"{name}.model")
+    assert model.predict(probes).tolist() == ["Ada", "Zoë", "李"]
+    fc.save(model, tmp_path / "again")
+    np.testing.assert_array_equal(
+        fc.load(tmp_path / "again").similarity(probes), model.similarity(probes)
+    )
+    if name == "v1-elastic":
+        today = fc.load(FIXTURES / "v2-elastic.model").similarity(probes)
+        np.testing.assert_allclose(model.similarity(probes), today, atol=0.06)
+        assert model.partial_fit(probes[0][::-1], ["new"]).predict(probes[0][::-1]) == "new"
+
+
+def test_a_home_folder_is_expanded(saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    fc.save(fc.load("~/a.model"), "~/b.model")
+    assert (tmp_path / "b.model").read_bytes() == saved.read_bytes()

@@ -1,3 +1,4 @@
+import facecore as fc
 import numpy as np
 import pytest
 from facecore import estimators as parts
@@ -6,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -82,3 +84,27 @@ def test_label_consistency_draws_codes_to_their_own_class():
         return weights[labels[:, None] == np.arange(150) // 15].sum() / weights.sum()
 
     assert own_share(0.05) > own_share(0) + 0.01
+
+
+def test_a_grid_search_takes_short_names(faces):
+    search = GridSearchCV(fc.make_recognizer("olgbp"), {"scales": [2]}, cv=2).fit(
+        faces.images, faces.labels
+    )
+    assert search.best_estimator_["features"].scales == 2
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        parts.WeightedPCA(3),
+        parts.RandomProjection(3),
+        parts.Fisher(),
+        parts.KSVD(3, 1),
+        parts.ChannelWeights(2),
+    ],
+)
+def test_vector_steps_can_give_data_frames(step, random):
+    frame = step.set_output(transform="pandas").fit_transform(
+        random.random((12, 6)), np.arange(12) % 4
+    )
+    assert frame.columns.tolist() == [f"{type(step).__name__.lower()}{n}" for n in range(3)]

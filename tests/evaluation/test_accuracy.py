@@ -19,9 +19,12 @@ def percent(methods, faces, **options):
         ("glc-ksvd2", "yaleb", {"train": 32, "repeats": 2}, 99.3),
         ("glc-ksvd2", "yaleb", {"train": 32, "params": {"paper_features": True}}, 95.8),
         ("elastic", "yaleb", SINGLE, 99.5),
-        ("elastic", "orl", {}, 91),
-        ("elastic", "orl", {"train": 5}, 99.7),
-        ("elastic", "yale100", {}, 98),
+        ("elastic", "orl", {}, 92.9),
+        ("lbph", "orl", {}, 63.75),  # What OpenCV's gets, here and below.
+        ("lbph", "yaleb", SINGLE, 52.48),
+        ("lbph", "yaleb", SINGLE | {"params": {"illumination": "tan-triggs"}}, 90),
+        ("elastic", "orl", {"train": 5, "params": {"search": "cascade"}}, 99.7),
+        ("elastic", "yale100", {}, 98.8),
     ],
 )
 def test_rank_one(method, data, options, least, real):
@@ -72,3 +75,11 @@ def test_small_training_sets_do_not_break_the_discriminant_projections(real):
     assert min(percent("bi-2dlda,bi-2dlpp", real("yale100"), train=3)) > 75
     as_written = {"train": 5, "params": {"formulation": "difference"}}
     assert percent("bi-2dlpp", real("orl"), **as_written)[0] > 85
+
+
+def test_the_spline_smooths_for_noise_that_only_probes_have(real):
+    options = {"probe_noise": 0.05, "repeats": 3}
+    fixed = percent(
+        "bspline-gradientface", real("orl"), sweep={"order": [3], "scale": [3, 5, 7]}, **options
+    )
+    assert percent("bspline-gradientface", real("orl"), **options)[0] >= max(fixed) - 1

@@ -82,6 +82,11 @@ def test_fixed_features_are_computed_once_and_a_dimension_sweep_fits_once(faces,
 
 def test_any_classifier_is_accepted(faces):
     class Corner(BaseEstimator):
+        def __sklearn_tags__(self):
+            tags = super().__sklearn_tags__()
+            tags.input_tags.three_d_array = True
+            return tags
+
         def fit(self, images, labels):
             self.first_ = labels[images[:, 0, 0].argmax()]
             return self
@@ -162,10 +167,17 @@ def test_the_json_is_enough_to_rerun(faces, tmp_path):
 def test_duplicates_blanks_and_overlap_are_reported(faces):
     spoiled = faces.select(slice(None))
     spoiled.images[[1, 4]], spoiled.images[9] = spoiled.images[0], 7
+    spoiled.images[13] = np.random.default_rng(0).integers(0, 256, (96, 80))
     with pytest.warns(UserWarning, match="image") as caught:
         fc.evaluate("crc", spoiled, protocol="first-k")
     text = " ".join(str(warning.message) for warning in caught)
-    for finding in "more than once", "different people", "blank, such as image 9", "1 of 24 probes":
+    for finding in (
+        "more than once",
+        "different people",
+        "blank, such as image 9",
+        "1 of 24 probes",
+        "noise, such as image 13",
+    ):
         assert finding in text
 
 

@@ -110,3 +110,15 @@ def test_ksvd_is_the_same_for_a_seed_on_any_threads(random, on_threads):
 def test_bad_arguments_are_named(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_pursuit_stops_at_an_absolute_error(random):
+    atoms, signals = normalize(random.normal(size=(90, 30))), random.normal(size=(40, 30))
+    signals *= np.geomspace(0.1, 30, 40)[:, None]
+    codes, is_long = fc.omp(signals, atoms, max_error=2.0), np.linalg.norm(signals, axis=1) > 2
+    long = signals[is_long]
+    expected = orthogonal_mp_gram(
+        atoms @ atoms.T, atoms @ long.T, tol=4.0, norms_squared=(long**2).sum(axis=1)
+    )
+    assert_allclose(codes[is_long], expected.T, atol=1e-8)
+    assert (is_long.all(), codes[~is_long].any()) == (False, False)

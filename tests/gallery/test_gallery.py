@@ -3,9 +3,8 @@ import pickle
 import facecore as fc
 import numpy as np
 import pytest
-from facecore.matching import decision
+from facecore.gallery import Match
 from PIL import Image
-from strangers import open_set_rates
 
 
 @pytest.fixture
@@ -21,7 +20,7 @@ def test_the_enrolled_are_named_and_strangers_are_not(gallery, faces):
     assert [match.name for match in found] == [*faces.labels[:20], *[None] * 12]
     assert [bool(match) for match in found] == [True] * 20 + [False] * 12
     assert found[1].candidates[0] == ("person000", found[1].score)
-    assert len(found[-1].candidates) == 5
+    assert (len(found[-1].candidates), found[-1].reason, found[0].reason) == (5, "unlike", None)
 
 
 def test_verify_scores_the_claimed_person(gallery, faces):
@@ -86,7 +85,8 @@ def test_any_name_comes_back_exactly(gallery, faces):
 def test_removed_people_are_strangers_until_enrolled_again(gallery, faces):
     for name in gallery.names:
         gallery.remove(name)
-    assert gallery.identify(faces.images[1]).candidates == ()
+    with pytest.warns(UserWarning, match="nobody is enrolled"):
+        assert gallery.identify(faces.images[1]) == Match(None, reason="empty")
     gallery.enroll("person000", faces.images[4])
     assert (gallery.identify(faces.images[1]).name, gallery.identify(faces.images[5]).name) == (
         None,
@@ -101,18 +101,6 @@ def test_the_gallery_remembers_that_it_is_cropped(gallery):
         assert reopened.cropped
     with pytest.raises(ValueError, match="enrolled from face crops"):
         fc.Gallery(gallery.path, cropped=False)
-
-
-def test_calibration_meets_its_rate_and_is_stored(gallery):
-    with pytest.raises(ValueError, match="needs 20 faces"):
-        gallery.calibrate()
-    more = fc.datasets.make_faces(60, 2, light=40)
-    found = gallery.calibrate(zip(more.labels, more.images, strict=True), 0.2)
-    assert found.false_accepts[1] == int(0.2 * found.stranger_trials) != found.false_accepts[0]
-    assert found.true_accepts[1] == found.genuine_trials == 5
-    with fc.Gallery(gallery.path) as reopened:
-        assert reopened.false_accept_rate == 0.2
-        assert 0.03 < np.mean([bool(reopened.identify(image)) for image in more.images[10:]]) < 0.3
 
 
 def test_calibration_stops_at_an_enrolled_person_under_another_name(gallery, faces):
@@ -131,18 +119,45 @@ def test_crops_may_be_standardised_but_not_tiny(gallery, faces):
 def test_a_name_is_found_however_its_accents_are_composed(gallery, faces):
     gallery.enroll("Jose\u0301", faces.images[-4])
     assert gallery.verify("Jos\xe9", faces.images[-3])
+    gallery.enroll_all(
+        [("Jos\xe9", faces.images[-2]), ("\xc5", faces.images[-5]), ("A\u030a", faces.images[-6])]
+    )
+    assert (gallery.counts["Jose\u0301"], gallery.counts["\xc5"], len(gallery)) == (2, 2, 7)
 
 
-def test_few_trials_never_leave_a_measured_false_accept():
-    assert decision.offset_for([30.0] + [-3.0] * 24, 0.01) > 30
+def test_two_names_for_one_face_are_too_close_to_call(gallery, faces):
+    gallery.enroll_all([("twin", faces.images[0])])
+    assert gallery.identify(faces.images[1]).reason == "ambiguous"
 
 
-@pytest.mark.parametrize("enrolled", [1, 3, 10, None])
+def test_a_gallery_keeps_its_method_once_it_has_people(gallery, tmp_path):
+    with pytest.raises(ValueError, match="enrol the photos again"):
+        fc.Gallery(gallery.path, method="hybrid")
+    assert [
+        fc.Gallery(tmp_path / "new", **options).method
+        for options in ({}, {"method": "elastic"}, {})
+    ] == ["hybrid", "elastic", "elastic"]
+
+
+def test_a_numpy_float_is_a_rate(gallery):
+    gallery.set_false_accept_rate(np.float32(0.25))
+    assert fc.Gallery(gallery.path).false_accept_rate == 0.25
+
+
 @pytest.mark.parametrize(
-    ("data", "least"), [("yaleb", 0.95), ("orl", 0.75), ("yale100", 0), ("yale", 0), ("imm", 0)]
+    "call",
+    [
+        lambda gallery: fc.Gallery(None),
+        lambda gallery: fc.Gallery(gallery.path, method=["elastic"]),
+        lambda gallery: gallery.identify({"photo": 1}),
+        lambda gallery: gallery.identify(np.eye(30), top="3"),
+        lambda gallery: gallery.set_false_accept_rate("0.01"),
+        lambda gallery: gallery.enroll_all(5),
+        lambda gallery: gallery.rename("person000", 7),
+        lambda gallery: gallery.remove_photo("1"),
+        lambda gallery: gallery.backup(None),
+    ],
 )
-def test_defaults_reject_real_strangers(data, least, enrolled, real, tmp_path):
-    faces = real(data, detect=data in ("yale", "imm"))
-    false, true = open_set_rates(faces, enrolled, 8 if len(faces) > 200 else 50)
-    assert false <= 0.02
-    assert enrolled or true >= least
+def test_an_argument_of_the_wrong_type_is_a_value_error(call, gallery):
+    with pytest.raises(ValueError, match=r"must|not a"):
+        call(gallery)

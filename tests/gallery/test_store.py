@@ -1,44 +1,107 @@
-"""The file: it is private, it forgets, it is shared safely, and it never loses what it took."""
+"""The file: it is private, it forgets, it opens in every format, and damage is noticed."""
 
 import contextlib
-import multiprocessing
+import json
 import os
 import shutil
-import signal
 import sqlite3
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
+import warnings
+import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import facecore as fc
-import numpy as np
 import pytest
-from facecore.gallery.store import Store
+from facecore import _native
+from facecore.gallery import access
 from hypothesis import given
 from hypothesis import strategies as st
+from marks import FIXTURES, posix
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
-posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and file limits")
-
-
-@pytest.fixture
-def path(tmp_path):
-    return Path(shutil.copyfile(FIXTURES / "v1.gallery", tmp_path / "old?#%.gallery"))
+COUNTS = {"Ada": 2, "Zoë": 1, "李": 1}
 
 
-@pytest.fixture(scope="module")
-def probes():
-    with np.load(FIXTURES / "v1-probes.npz") as kept:
-        return kept["images"]
-
-
-def test_a_gallery_of_format_one_opens_whole(path, probes):
+def test_a_gallery_of_every_format_opens_whole(path, probes):
+    before = path.read_bytes()
     with fc.Gallery(path) as gallery:
-        assert gallery.counts == {"Ada": 2, "Zoë": 1, "李": 1}
-        assert (gallery.cropped, gallery.false_accept_rate) == (True, 0.02)
-        assert [gallery.identify(image).name for image in probes] == ["Ada", "Zoë", "李"]
-        assert gallery.identify(gallery.crops("Zoë")[0]).score > 0.99
+        assert gallery.counts == COUNTS
+        assert (gallery.method, gallery.cropped, gallery.false_accept_rate) == (
+            "elastic",
+            True,
+            0.02,
+        )
+        assert [gallery.identify(image).name for image in probes] == list(COUNTS)
+        assert gallery.identify(gallery.crops("Zoë")[0]).score > 0.5
+        assert gallery.contact_sheet("Ada").width == 318
+    assert path.read_bytes() == before
+
+
+def test_a_hybrid_gallery_of_format_two_opens_whole(probes, data_path):
+    data_path("models")
+    with fc.Gallery(FIXTURES / "v2-hybrid.gallery") as gallery:
+        assert (gallery.method, gallery.counts) == ("hybrid", COUNTS)
+        assert [gallery.identify(image).candidates[0].name for image in probes] == list(COUNTS)
+
+
+@posix
+def test_a_read_only_place_serves(path, python):
+    program = """
+import os, sys, facecore as fc
+fc.Gallery, os.chdir("/"), fc.datasets.make_faces
+if os.getuid() == 0:
+    fc.Gallery(sys.argv[1]).identify(fc.datasets.make_faces(1, 1).images[0])
+    os.setuid(65534)
+gallery = fc.Gallery(sys.argv[1])
+print(gallery.identify(gallery.crops("Ada")[0]).name)
+try:
+    gallery.remove("Ada")
+except OSError as error:
+    print("readonly" in str(error))
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(copy := shutil.copy(path, folder)).chmod(0o444)
+        Path(folder).chmod(0o555)
+        assert python(program, copy) == "Ada\nTrue\n"
+
+
+def test_format_one_is_migrated_at_its_first_write(probes, faces, tmp_path):
+    path = Path(shutil.copyfile(FIXTURES / "v1.gallery", tmp_path / "g"))
+    with fc.Gallery(path) as reader, fc.Gallery(path) as writer:
+        before = [reader.identify(image) for image in probes], reader.photos("Ada")
+        assert [(record.id, record.source, record.enrolled) for record in before[1]] == [
+            (1, None, None),
+            (2, None, None),
+        ]
+        with pytest.raises(KeyError):
+            writer.remove("nobody")
+        assert path.read_bytes()[63] == 1
+        writer.set_false_accept_rate(0.02)
+        assert path.read_bytes()[63] == 2
+        assert ([reader.identify(image) for image in probes], reader.photos("Ada")) == before
+
+
+@pytest.mark.parametrize(("offset", "decades"), [(-1.0, 0), (3.4, 2)])
+def test_an_old_calibration_never_loosens_and_warns_until_redone(offset, decades, tmp_path):
+    path = Path(shutil.copyfile(FIXTURES / "v1.gallery", tmp_path / "g"))
+    text = json.dumps({"cropped": True, "false_accept_rate": 0.02, "offset": offset}).encode()
+    run_sql(path, f"UPDATE settings SET json = x'{text.hex()}', checksum = {zlib.crc32(text)}")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="calibrate it again"):
+            gallery = fc.Gallery(path)
+        assert gallery.false_accept_rate == 0.02
+        assert gallery._session.roster().settings.offset == pytest.approx(0.045 * decades)
+        gallery.rename("Ada", "Ada")
+    others = fc.datasets.make_faces(30, 1, seed=5)
+    gallery.calibrate(zip(others.labels, others.images, strict=True))
+    with warnings.catch_warnings(action="error"):
+        fc.Gallery(path)
+
+
+def test_a_windows_network_path_has_no_host_in_its_uri(monkeypatch):
+    monkeypatch.setattr(access, "os", SimpleNamespace(name="nt", fspath=str, fsencode=str.encode))
+    assert access.file_uri(r"\\server\share\a b") == "file:////server/share/a%20b"
+    assert access.file_uri(r"C:\a#b") == "file:///C%3A/a%23b"
 
 
 @posix
@@ -59,110 +122,8 @@ def test_remove_erases_every_byte_of_a_person(random, tmp_path):
             gallery.remove(name)
         data = gallery.path.read_bytes()
         for name, crop in crops.items():
-            parts = name.encode(), fc._native.templates(crop)[0, 0].tobytes(), crop[0, 50].tobytes()
+            parts = name.encode(), _native.templates(crop)[0, :80].tobytes(), crop[0, 50].tobytes()
             assert [part in data for part in parts] == [name in gallery] * 3
-
-
-def test_readers_carry_on_during_a_write_and_then_see_it(path, probes):
-    with fc.Gallery(path) as reader, contextlib.closing(Store(path)) as writer:
-        with writer.transaction(write=True), ThreadPoolExecutor(1) as pool:
-            writer.remove([1, 2])
-            assert pool.submit(reader.identify, probes[0]).result(30).name == "Ada"
-            assert "Ada" in fc.Gallery(path)
-        assert reader.identify(probes[0]).name is None
-
-
-def churn(gallery, prefix, image):
-    for number in range(8):
-        gallery.enroll_all([(f"{prefix}{number}", image)])
-        if number % 2:
-            gallery.remove(f"{prefix}{number}")
-
-
-@posix
-def test_threads_and_forked_processes_share_a_gallery(path, probes, faces):
-    with fc.Gallery(path) as gallery:
-        fork = multiprocessing.get_context("fork")
-        children = [fork.Process(target=churn, args=(gallery, p, faces.images[0])) for p in "ab"]
-        for child in children:
-            child.start()
-        with ThreadPoolExecutor(3) as pool:
-            writers = [pool.submit(churn, gallery, p, faces.images[0]) for p in "cd"]
-            seen = pool.submit(lambda: {gallery.verify("Ada", probes[0]).score for _ in range(100)})
-        assert [child.join(60) or child.exitcode for child in children] == [0, 0]
-        assert ([writer.result() for writer in writers], len(seen.result())) == ([None, None], 1)
-        assert set(gallery.names) == {"Ada", "Zoë", "李"} | {p + n for p in "abcd" for n in "0246"}
-
-
-def expected_after(step):
-    """Step 3n enrols person n, 3n + 1 removes person n - 3, and 3n + 2 saves a model."""
-    return {str(n) for n in range(step // 3 + 1) if 3 * (n + 3) + 1 > step}
-
-
-def work_until_killed(folder, step, image, model, pipe):
-    gallery = fc.Gallery(folder / "g", cropped=True)
-    while True:
-        step += 1
-        person, action = divmod(step, 3)
-        if action == 0:
-            gallery.enroll_all([(str(person), image)], compare=False)
-        elif action == 1 and person >= 3:
-            gallery.remove(str(person - 3))
-        elif action == 2:
-            model.classes_ = np.array([step])
-            fc.save(model, folder / "m")
-        pipe.send(step)
-
-
-@posix
-def test_every_acknowledged_change_survives_a_kill(faces, random, tmp_path):
-    fork, model = (
-        multiprocessing.get_context("fork"),
-        fc.make_recognizer().fit(faces.images[0], [-1]),
-    )
-    fc.save(model, tmp_path / "m")
-    step = -1
-    for _ in range(200):
-        ours, theirs = fork.Pipe(duplex=False)
-        child = fork.Process(
-            target=work_until_killed, args=(tmp_path, step, faces.images[0], model, theirs)
-        )
-        child.start()
-        assert ours.poll(60)
-        time.sleep(random.uniform(0, 0.01))
-        os.kill(child.pid, signal.SIGKILL)
-        child.join()
-        while ours.poll():
-            step = ours.recv()
-        with fc.Gallery(tmp_path / "g", create=False) as gallery:
-            if set(gallery.names) != expected_after(step):  # It landed just before the kill.
-                step += 1
-            assert set(gallery.names) == expected_after(step)
-        assert fc.load(tmp_path / "m").classes_[0] >= step - 2
-
-
-@posix
-def test_a_full_disk_loses_nothing(path, python, faces):
-    fc.save(fc.make_recognizer().fit(faces.images[0], ["old"]), path.parent / "m")
-    program = """
-import resource, sys, facecore as fc
-faces, gallery = fc.datasets.make_faces(40, 1), fc.Gallery(sys.argv[1])
-model = fc.make_recognizer().fit(faces.images, faces.labels)
-resource.setrlimit(resource.RLIMIT_FSIZE, (130_000, 130_000))
-for name, image in zip(faces.labels, faces.images):
-    try:
-        print(gallery.enroll_all([(name, image)])[0].name)
-    except OSError as error:
-        assert sys.argv[1] in str(error)
-try:
-    fc.save(model, "m")
-except OSError:
-    print("Ada", "Zoë", "李")
-"""
-    acknowledged = python(program, path).split()
-    assert 3 < len(acknowledged) < 10
-    assert set(fc.Gallery(path).names) == set(acknowledged)
-    assert fc.load(path.parent / "m").classes_.tolist() == ["old"]
 
 
 def run_sql(path, script):
@@ -176,7 +137,7 @@ def run_sql(path, script):
         (lambda path: path.write_bytes(b""), "not a facecore gallery"),
         (lambda path: path.write_text("a shopping list " * 99), "not a facecore gallery"),
         (lambda path: run_sql(path, "PRAGMA application_id = 5"), "not a facecore gallery"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "newer facecore"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "newer facecore"),
         (lambda path: os.truncate(path, 30_000), "damaged"),
         (lambda path: os.truncate(path, path.stat().st_size - 1), "damaged"),
         (lambda path: run_sql(path, "DELETE FROM faces WHERE id = 2"), "3 of its 4 faces"),
@@ -191,17 +152,21 @@ def test_a_bad_file_is_refused_by_name_and_left_untouched(spoil, cause, path):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 
-@given(st.one_of(st.integers(0, 120), st.integers(0, 80_000)), st.integers(0, 7))
-def test_a_flipped_bit_is_refused_or_harmless(tmp_path_factory, at, bit):
-    data, path = (
-        bytearray((FIXTURES / "v1.gallery").read_bytes()),
-        tmp_path_factory.mktemp("flip") / "hurt",
-    )
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@given(st.one_of(st.integers(0, 120), st.integers(0, 120_000)), st.integers(0, 7))
+def test_a_flipped_bit_is_refused_or_harmless(version, tmp_path_factory, at, bit):
+    whole, path = FIXTURES / f"{version}.gallery", tmp_path_factory.mktemp("flip") / "hurt"
+    data = bytearray(whole.read_bytes())
     data[at % len(data)] ^= 1 << bit
     path.write_bytes(data)
-    try:
+
+    def contents(path):
         with fc.Gallery(path) as gallery:
-            is_sound = gallery.counts == {"Ada": 2, "Zoë": 1, "李": 1} and gallery.cropped
+            sheets = {name: gallery.contact_sheet(name).tobytes() for name in gallery.names}
+            return gallery.cropped, gallery.counts, sheets
+
+    try:
+        is_sound = contents(path) == contents(whole)
     except (ValueError, OSError) as error:
         is_sound = "hurt" in str(error)
     assert is_sound

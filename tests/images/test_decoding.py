@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-pillow_heif.register_heif_opener()
 LOSSLESS = {
     "PNG": "L RGB RGBA LA P",
     "PPM": "L RGB",
@@ -34,7 +33,7 @@ def test_sixteen_bits_are_kept(form, faces, tmp_path):
     deep = faces.images[0].astype(np.uint16) * 257
     Image.fromarray(deep).save(tmp_path / "face", form)
     assert_array_equal(fc.read_image(tmp_path / "face"), deep, strict=True)
-    assert_array_equal(as_bytes(tmp_path / "face"), faces.images[0])
+    assert_array_equal(as_bytes(tmp_path / "face"), as_bytes(faces.images[0] / 255))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +43,7 @@ def test_sixteen_bits_are_kept(form, faces, tmp_path):
         ("JPEG", "CMYK"),
         ("WEBP", "RGB"),
         ("HEIF", "RGB"),
+        ("AVIF", "RGB"),
         ("PNG", "L"),
         ("TIFF", "L"),
     ],
@@ -52,9 +52,11 @@ def test_rotated_photos_come_upright(form, mode, faces, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     sideways = Image.fromarray(np.rot90(faces.images[0])).convert(mode)
-    sideways.save(
-        tmp_path / "face", form, exif=exif.tobytes(), quality=None if form == "TIFF" else 95
-    )
+    options = {"exif": exif.tobytes(), "quality": None if form == "TIFF" else 95}
+    if form == "HEIF":  # The decoder that we depend on cannot write.
+        pillow_heif.from_pillow(sideways).save(tmp_path / "face", **options)
+    else:
+        sideways.save(tmp_path / "face", form, **options)
     assert np.abs(fc.read_image(tmp_path / "face") - faces.images[0].astype(int)).mean() < 3
 
 
@@ -89,3 +91,30 @@ def test_damaged_files_decode_or_are_named(tmp_path_factory, form, at, junk, is_
     except ValueError as error:
         is_sound = str(path) in str(error)
     assert is_sound
+
+
+def test_a_file_object_can_be_read_again(faces):
+    Image.fromarray(faces.images[0]).save(upload := io.BytesIO(), "PNG")
+    for source in upload, upload, upload.getvalue(), memoryview(upload.getvalue()):
+        assert_array_equal(fc.read_image(source), faces.images[0])
+
+
+def test_brightness_is_never_guessed(faces):
+    for scale in 1e-3, 0.7, 1.9, 200, 4e4:
+        assert_array_equal(as_bytes(faces.images[0] / 255 * scale), as_bytes(faces.images[0] / 255))
+
+
+def test_transparent_pixels_are_not_seen(random):
+    one, other = random.integers(0, 256, (2, 9, 9, 4), np.uint8)
+    one[:5, :, 3] = other[:5, :, 3] = 0
+    other[5:] = one[5:]
+    for form in np.asarray, Image.fromarray, lambda pixels: pixels / 255:
+        assert_array_equal(as_bytes(form(one), colour=True), as_bytes(form(other), colour=True))
+
+
+@pytest.mark.parametrize(
+    ("thing", "cause"), [(None, "cv2.imread"), ({}, "not a dict"), (3, "not a int")]
+)
+def test_what_is_no_picture_is_named(thing, cause):
+    with pytest.raises(ValueError, match=cause):
+        as_bytes(thing)

@@ -20,7 +20,29 @@ def test_text_stays_text_in_every_format():
     assert r"\$\textbackslash{}input\{x\}\$ \& 100\% & -0.50 \\" in table.latex()
     assert r"| \_a\|b\_ | -0.50 |" in table.markdown()
     assert "<script" not in table.html()
-    assert "\x1b" not in str(table)
+    assert "\x1b" not in str(table) + table.csv()
+    assert "\0" not in Table(["name"], [["a\0b"]]).csv()
+
+
+def test_latex_joins_deviations_and_sets_the_best_in_bold():
+    rows = [["a", 90.0, 1.0, 3.0], ["b", 80.0, None, 2.0]]
+    text = Table(["method", "rank-1", "±", "EER"], rows, best={"rank-1": max, "EER": min}).latex()
+    assert r"a & \textbf{90.00}\,$\pm$\,1.00 & 3.00 \\" in text
+    assert r"b & 80.00 & \textbf{2.00} \\" in text
+    assert "{lrr}" in text
+
+
+def test_a_report_or_splits_replace_only_their_own_kind(faces, tmp_path):
+    found = fc.compare("crc", faces, repeats=1)
+    writers = {
+        "a.html": lambda path: evaluation.write_report(found, path),
+        "a.json": lambda path: evaluation.save_splits(found[0].splits, faces, path),
+    }
+    for name, write in writers.items():
+        write(tmp_path / name), write(tmp_path / name)
+        (tmp_path / name).write_text('{"my": "thesis"}')
+        with pytest.raises(FileExistsError, match="left alone"):
+            write(tmp_path / name)
 
 
 def test_the_report_is_self_contained_and_inert(faces, tmp_path):
@@ -47,6 +69,7 @@ def test_the_report_is_self_contained_and_inert(faces, tmp_path):
         (lambda face: plots.filter_bank("olgbp"), 6),
         (lambda face: plots.filter_bank("gabor"), 40),
         (lambda face: plots.feature_maps(fc.extract_csgt(face)), 10),
+        (lambda face: plots.rotation(face), 6),
         (lambda face: plots.sparse_codes(fc.omp(face[0], face[1:], 5)), 1),
         (lambda face: plots.explanation(fc.explain(face, face[2:])), 3),
     ],
@@ -78,3 +101,4 @@ def test_the_licensed_sets_run_and_the_missing_are_named(tmp_path, monkeypatch):
     }
     assert rows["glc-ksvd2, paper's features, in the paper"] == 97.7
     assert rows["glc-ksvd2"] > 60
+    assert sum("<img" in table.html() for table in tables) >= 8
