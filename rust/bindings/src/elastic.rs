@@ -61,7 +61,7 @@ pub fn explain<'py>(
         Array4::from_shape_fn((count, 2, rows, columns), |(n, s, y, x)| cell(n, s, y, x).evidence);
     let fits = Array5::from_shape_fn((count, 2, rows, columns, 3), |(n, side, y, x, part)| {
         let cell = cell(n, side, y, x);
-        [cell.shift.0, cell.shift.1, cell.bits as i32][part]
+        [cell.shift.0, cell.shift.1, cell.bits.into()][part]
     });
     let (scores, evidence) = (scores.into_pyarray(py), evidence.into_pyarray(py));
     Ok((scores.into_any(), evidence.into_any(), fits.into_pyarray(py).into_any()))

@@ -37,52 +37,45 @@ const MAX_STRAIN: f32 = 3.0;
 const RUN: usize = 64;
 /// Runs are tried on this many pairs of rows.
 const STEPS: usize = REACH.0 as usize + 1;
+const SAMPLE_STEPS: usize = 7;
 const MARGIN: usize = RUN / 4;
 const ROWS: usize = TEMPLATE.0 + STEPS - 1;
 const PITCH: usize = 2 * (CROP.1 + 2 * MARGIN);
 /// One nibble of every pixel, with pairs of rows interleaved.
 type Nibbles = [[u8; PITCH]; ROWS];
-type Costs = [[u8; RUN]; STEPS];
 
-/// `DISTANCES[a][b]` is the number of bits in which two nibbles differ.
-pub(super) static DISTANCES: [[u8; 16]; 16] = {
-    let (mut table, mut at) = ([[0; 16]; 16], 0);
+#[repr(align(64))]
+struct Tables([u8; 256 + 16]);
+
+/// At `16a + b`, the number of bits in which two nibbles differ. The spare bytes at the end let
+/// any byte be a place, with no check.
+static DISTANCES: Tables = {
+    let (mut table, mut at) = ([0; _], 0);
     while at < 256 {
-        table[at / 16][at % 16] = ((at / 16) ^ (at % 16)).count_ones() as u8;
+        table[at] = ((at / 16) ^ (at % 16)).count_ones() as u8;
         at += 1;
     }
-    table
+    Tables(table)
 };
 
 /// How much of a template is compared.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effort {
-    /// A quarter of the bits, at every shift: enough to tell which templates deserve the rest.
+    /// Every second row, at the nearer shifts: a third of the work, and nearly the same order.
     Sample,
     Exact,
 }
 
-impl Effort {
-    /// How many of a cell's bits each one compared stands for.
-    fn weight(self) -> usize {
-        if self == Self::Exact { 1 } else { 4 }
-    }
-
-    /// What each shift costs before any bit differs.
-    fn shift_costs(self) -> &'static Costs {
-        static COSTS: LazyLock<[Costs; 2]> = LazyLock::new(|| {
-            [Effort::Sample, Effort::Exact].map(|effort| {
-                let per_pixel = SHIFT_COST * (CELL_BITS / effort.weight()) as f32;
-                let cost = |(dy, dx): (i32, i32)| match dy > REACH.0 || dx.abs() > REACH.1 {
-                    true => u8::MAX,
-                    false => (per_pixel * ((dy * dy + dx * dx) as f32).sqrt()).round() as u8,
-                };
-                std::array::from_fn(|step| std::array::from_fn(|lane| cost(shift(step, lane))))
-            })
-        });
-        &COSTS[self as usize]
-    }
-}
+/// What each shift costs before any bit differs: for every row, and for every second one.
+static SHIFT_COSTS: LazyLock<[[[u8; RUN]; STEPS]; 2]> = LazyLock::new(|| {
+    [CELL_BITS, CELL_BITS / 2].map(|bits| {
+        let cost = |(dy, dx): (i32, i32)| match dy > REACH.0 || dx.abs() > REACH.1 {
+            true => u8::MAX,
+            false => (SHIFT_COST * bits as f32 * ((dy * dy + dx * dx) as f32).sqrt()).round() as u8,
+        };
+        std::array::from_fn(|step| std::array::from_fn(|lane| cost(shift(step, lane))))
+    })
+});
 
 fn shift(step: usize, lane: usize) -> (i32, i32) {
     ((2 * step + lane % 2) as i32 - REACH.0, (lane / 2) as i32 - MARGIN as i32)
@@ -123,93 +116,95 @@ impl Probe {
         }
     }
 
-    /// One nibble of the pixel at `(y, x)`, which may lie within reach outside the crop.
-    pub fn nibble(&self, nibble: usize, y: isize, x: isize) -> u8 {
-        let (y, x) = ((y + REACH.0 as isize) as usize, (x + MARGIN as isize) as usize);
-        self.0[(nibble * ROWS + y / 2) * PITCH + 2 * x + y % 2]
+    /// One nibble of a row's even pixels, from `reach` pixels left of the crop on. The row is
+    /// counted from the top of the crop, and may lie within reach outside it.
+    pub fn even_pixels(&self, nibble: usize, y: isize, reach: usize) -> impl Iterator<Item = u8> {
+        let y = (y + REACH.0 as isize) as usize;
+        let row = &self.0[(nibble * ROWS + y / 2) * PITCH..][2 * (MARGIN - reach)..PITCH];
+        row.as_chunks::<4>().0.iter().map(move |pixels| pixels[y % 2])
     }
 
     pub fn align(&self, template: &Template, effort: Effort) -> Alignment {
         dispatch!(level(), simd => match effort {
-            Effort::Sample => self.align_cells::<_, 2>(simd, template, effort),
-            Effort::Exact => self.align_cells::<_, 1>(simd, template, effort),
+            Effort::Sample => self.align_cells::<_, 2, SAMPLE_STEPS>(simd, template),
+            Effort::Exact => self.align_cells::<_, 1, STEPS>(simd, template),
         })
     }
 
-    /// Compares every `STRIDE`-th sample, down and across.
+    /// Compares every `STRIDE`-th row of samples, on the middle `N` pairs of rows.
     #[simd]
-    fn align_cells<S: Simd, const STRIDE: usize>(
+    fn align_cells<S: Simd, const STRIDE: usize, const N: usize>(
         &self,
         simd: S,
         template: &Template,
-        effort: Effort,
     ) -> Alignment {
-        let planes: &[Nibbles] = bytemuck::cast_slice(&self.0);
-        let (mut found, shift_costs) = (Alignment::default(), effort.shift_costs());
+        let (planes, first): (&[Nibbles], _) = (bytemuck::cast_slice(&self.0), (STEPS - N) / 2);
+        let shift_costs: [_; N] = *SHIFT_COSTS[STRIDE - 1][first..].first_chunk().expect("N fits");
+        let mut found = Alignment { shifts: [(0, 0); _], bits: [0; _] };
         for cell in 0..CELLS {
-            let corner = (cell / CELL_GRID.1 * CELL.0, cell % CELL_GRID.1 * CELL.1);
-            let mut costs = *shift_costs;
-            for lane in (0..RUN).step_by(S::u8s::LEN) {
-                add_differing::<S, STRIDE>(simd, planes, template, corner, lane, &mut costs);
+            let (top, left) = (cell / CELL_GRID.1 * CELL.0, cell % CELL_GRID.1 * CELL.1);
+            let (samples, mut costs) = (&template.samples[top..][..CELL.0], shift_costs);
+            for (nibble, plane) in planes[..4].iter().enumerate() {
+                let rows = &plane[top + first..][..CELL.0 + N - 1];
+                for lane in (0..RUN).step_by(S::u8s::LEN) {
+                    let sums = differing::<S, STRIDE, N>(simd, rows, samples, nibble, left, lane);
+                    for (sum, costs) in sums.into_iter().zip(&mut costs) {
+                        let costs = &mut costs[lane..][..S::u8s::LEN];
+                        sum.saturating_add(S::u8s::from_slice(simd, costs)).store_slice(costs);
+                    }
+                }
             }
-            let (cost, shift) = cheapest(simd, &costs);
-            found.bits[cell] = usize::from(cost) * effort.weight();
-            found.shifts[cell] = shift;
+            let (cost, (step, lane)) = cheapest(simd, &costs);
+            found.bits[cell] = (usize::from(cost) * STRIDE).min(u8::MAX.into()) as u8;
+            // A cell that fits nowhere stays where it is.
+            found.shifts[cell] = if cost == u8::MAX { (0, 0) } else { shift(first + step, lane) };
         }
         found
     }
 }
 
-/// Adds the bits in which one cell differs from the probe, for the shifts from `lane` on.
+/// The bits of one nibble in which a cell differs from the probe, for the shifts from `lane` on.
 #[inline(always)]
-fn add_differing<S: Simd, const STRIDE: usize>(
+fn differing<S: Simd, const STRIDE: usize, const N: usize>(
     simd: S,
-    planes: &[Nibbles],
-    template: &Template,
-    (top, left): (usize, usize),
+    rows: &[[u8; PITCH]],
+    samples: &[[[u8; 2]; TEMPLATE.1]],
+    nibble: usize,
+    left: usize,
     lane: usize,
-    costs: &mut Costs,
-) {
-    let lanes = S::u8s::LEN;
-    let mut sums = [S::u8s::splat(simd, 0); STEPS];
-    for (sum, costs) in sums.iter_mut().zip(costs.iter()) {
-        *sum = S::u8s::from_slice(simd, &costs[lane..][..lanes]);
-    }
-    for (nibble, plane) in planes.iter().enumerate() {
-        for x in (left..left + CELL.1).step_by(STRIDE) {
-            // Two samples, one below the other, share nearly all the rows that they read.
-            for y in (top..top + CELL.0).step_by(2 * STRIDE) {
-                let table = |y: usize| {
-                    let value = template.samples[y][x][nibble / 2] >> (nibble % 2 * 4) & 15;
-                    distances_from(simd, value)
-                };
-                let (upper, lower) = (table(y), table(y + STRIDE));
-                for (step, row) in plane[y..][..STEPS + STRIDE].iter().enumerate() {
-                    let run = S::u8s::from_slice(simd, &row[4 * x + lane..][..lanes]);
-                    if let Some(sum) = sums.get_mut(step) {
-                        *sum = sum.saturating_add(upper.swizzle_dyn_within_blocks(run));
-                    }
-                    if let Some(sum) = sums.get_mut(step.wrapping_sub(STRIDE)) {
-                        *sum = sum.saturating_add(lower.swizzle_dyn_within_blocks(run));
-                    }
+) -> [S::u8s; N] {
+    let mut sums = [S::u8s::splat(simd, 0); N];
+    for x in left..left + CELL.1 {
+        // The limit never binds; it only lets the compiler drop the checks below.
+        let at = (4 * x + lane).min(PITCH - S::u8s::LEN);
+        // Two samples, one below the other, share nearly all the rows that they read.
+        for y in (0..CELL.0).step_by(2 * STRIDE) {
+            let table =
+                |y: usize| table_at(simd, samples[y][x][nibble / 2] << (4 - nibble % 2 * 4) & 0xf0);
+            let (upper, lower) = (table(y), table(y + STRIDE));
+            for (step, row) in rows[y..][..N + STRIDE].iter().enumerate() {
+                let run = S::u8s::from_slice(simd, &row[at..][..S::u8s::LEN]);
+                if let Some(sum) = sums.get_mut(step) {
+                    *sum += upper.swizzle_dyn_within_blocks(run);
+                }
+                if let Some(sum) = sums.get_mut(step.wrapping_sub(STRIDE)) {
+                    *sum += lower.swizzle_dyn_within_blocks(run);
                 }
             }
         }
     }
-    for (sum, costs) in sums.into_iter().zip(costs) {
-        sum.store_slice(&mut costs[lane..][..lanes]);
-    }
+    sums
 }
 
-/// A table that turns each lane's nibble into its distance from `nibble`.
+/// A table that turns each lane's nibble into its distance from the nibble `place / 16`.
 #[inline(always)]
-pub(super) fn distances_from<S: Simd>(simd: S, nibble: u8) -> S::u8s {
-    S::u8s::block_splat(SimdBase::from_slice(simd, &DISTANCES[usize::from(nibble & 15)]))
+pub(super) fn table_at<S: Simd>(simd: S, place: u8) -> S::u8s {
+    S::u8s::block_splat(SimdBase::from_slice(simd, &DISTANCES.0[usize::from(place)..][..16]))
 }
 
-/// The least cost and its shift; a cell that fits nowhere stays where it is.
+/// The least cost, and the first step and lane that have it.
 #[inline(always)]
-fn cheapest<S: Simd>(simd: S, costs: &Costs) -> (u8, (i32, i32)) {
+fn cheapest<S: Simd>(simd: S, costs: &[[u8; RUN]]) -> (u8, (usize, usize)) {
     let mut least = u8x64::splat(simd, u8::MAX);
     for &run in costs {
         least = least.min(u8x64::load_array(simd, run));
@@ -219,22 +214,13 @@ fn cheapest<S: Simd>(simd: S, costs: &Costs) -> (u8, (i32, i32)) {
         let lanes = u8x64::load_array(simd, run).simd_eq(least).to_bitmask();
         first = std::hint::select_unpredictable(lanes != 0, (step, lanes), first);
     }
-    (
-        least,
-        if least == u8::MAX { (0, 0) } else { shift(first.0, first.1.trailing_zeros() as usize) },
-    )
+    (least, (first.0, first.1.trailing_zeros() as usize))
 }
 
 /// Each cell's best shift, down and right, and its cost in bits.
 pub(super) struct Alignment {
     pub shifts: Cells<(i32, i32)>,
-    pub bits: Cells<usize>,
-}
-
-impl Default for Alignment {
-    fn default() -> Self {
-        Self { shifts: [(0, 0); _], bits: [0; _] }
-    }
+    pub bits: Cells<u8>,
 }
 
 impl Alignment {
@@ -257,6 +243,6 @@ impl Alignment {
 
     /// How well each cell fits: 1 for the same bits in the same place, and 0 if half of them differ.
     pub fn fits(&self) -> Cells<f32> {
-        self.bits.map(|bits| 1.0 - 2.0 * bits as f32 / CELL_BITS as f32)
+        self.bits.map(|bits| 1.0 - 2.0 * f32::from(bits) / CELL_BITS as f32)
     }
 }

@@ -83,7 +83,7 @@ pub struct Cell {
     /// Down and right, in pixels of the crop.
     pub shift: (i32, i32),
     /// The bits that differ there, with the cost of the shift.
-    pub bits: usize,
+    pub bits: u8,
     /// The fit, less what a stranger would score.
     pub evidence: f32,
 }

@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use fearless_simd::dispatch;
 
 use super::align::Effort;
-use super::coarse::{CoarseProbe, FACES};
+use super::coarse::{CoarseProbe, FACES, Sweep};
 use super::encode::{Buffers, Encoder};
 use super::index::Index;
 use super::score::Side;
@@ -28,8 +28,8 @@ use crate::runtime::simd::level;
 
 /// Rough costs of one entry at each stage, in nanoseconds, as criterion measures them.
 const COARSE_NANOS: usize = 300;
-const SAMPLE_NANOS: usize = 8_000;
-const EXACT_NANOS: usize = 30_000;
+const SAMPLE_NANOS: usize = 12_000;
+const EXACT_NANOS: usize = 40_000;
 /// Scores have a column for every owner number, so the numbers must stay modest.
 const MAX_OWNERS: usize = 1 << 24;
 
@@ -40,21 +40,25 @@ const MAX_OWNERS: usize = 1 << 24;
 const SHORTLIST: usize = 8;
 /// Entries that reach the last stage, besides the best of each of the top people.
 const FINALISTS: usize = 3;
-/// How many times the first shortlists are tried, in turn, until there is a clear winner.
-const QUICK: &[usize] = &[1];
-const THOROUGH: &[usize] = &[1, 4, 12];
+/// The rounds that are tried, in turn, until there is a clear winner.
+const QUICK: &[Round] = &[(Some(Sweep::Quick), 1)];
+const THOROUGH: &[Round] = &[(Some(Sweep::Quick), 1), (Some(Sweep::Close), 3), (None, 7)];
 /// A winner with this score is clear. A lower one must lead the person in place `CROWD`, by this
 /// share of what it falls short.
-const CLEAR_SCORE: f32 = 0.25;
-const LEAD_PER_SHORTFALL: f32 = 0.25;
+const CLEAR_SCORE: f32 = 0.26;
+const LEAD_PER_SHORTFALL: f32 = 1.5;
 const CROWD: usize = 3;
+/// Below this, no side of a template comes near a gallery's floor.
+const HOPELESS_SCORE: f32 = 0.15;
+/// Up to this many templates, the close sweep costs too little to do without.
+const FEW: usize = 4 * FACES;
 
 /// In a cascade the `top` best people are compared exactly, by the entries that came out best at
 /// the stage before. The others get the score of the last stage that they reached, moved to lie
 /// just below everybody who went further.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strategy {
-    /// No wider than finds the matches that are strong enough to accept.
+    /// One round, which finds nearly every match that is strong enough to accept.
     Quick {
         top: usize,
     },
@@ -64,6 +68,9 @@ pub enum Strategy {
     },
     Exhaustive,
 }
+
+/// A new coarse sweep, if any, and how many times the first shortlists to take.
+type Round = (Option<Sweep>, usize);
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -151,38 +158,71 @@ impl<'a> Search<'a> {
         (0..self.entries() as u32).map(|entry| Candidate { score: 0.0, entry }).collect()
     }
 
-    fn coarse(&self, sides: &[Side; 2]) -> Result<Vec<Candidate>> {
-        let probes = sides.each_ref().map(|side| CoarseProbe::new(&side.probe));
-        let mut all = self.all_entries();
-        let work = |scores: &mut [f32; FACES], (block, out): (usize, &mut [Candidate])| {
-            let (block, scores) = (&self.index.blocks[block].coarse, &mut scores[..out.len() / 2]);
-            for (side, probe) in probes.iter().enumerate() {
-                dispatch!(level(), simd => probe.score(simd, block, scores));
-                out.chunks_mut(2).zip(&*scores).for_each(|(pair, &score)| pair[side].score = score);
+    /// Gives a coarse score to every entry, and keeps it for the candidates.
+    fn sweep(
+        &self,
+        candidates: &mut [Candidate],
+        probes: &[CoarseProbe; 2],
+        sweep: Sweep,
+    ) -> Result<()> {
+        let mut scores = vec![[[0.0; FACES]; 2]; self.index.blocks.len()];
+        let work = |_: &mut (), (block, sides): (usize, &mut [[f32; FACES]; 2])| {
+            let count = FACES.min(self.index.len() - block * FACES);
+            let block = &self.index.blocks[block].coarse;
+            for (probe, scores) in probes.iter().zip(sides) {
+                dispatch!(level(), simd => probe.score(simd, block, sweep, &mut scores[..count]));
             }
             Ok(())
         };
-        let blocks = all.chunks_mut(2 * FACES).enumerate();
-        parallel::for_each(blocks, 2 * FACES * COARSE_NANOS, || [0.0; FACES], work)?;
-        Ok(all)
+        parallel::for_each(scores.iter_mut().enumerate(), 2 * FACES * COARSE_NANOS, || (), work)?;
+        for Candidate { score, entry } in candidates {
+            let (position, side) = (*entry as usize / 2, *entry as usize % 2);
+            *score = scores[position / FACES][side][position % FACES];
+        }
+        Ok(())
     }
 
-    fn cascade(&self, top: usize, widths: &[usize], sides: &[Side; 2]) -> Result<Stages> {
+    fn cascade(&self, top: usize, rounds: &[Round], sides: &[Side; 2]) -> Result<Stages> {
         let top = top.min(self.columns).max(CROWD);
-        let mut stages = [self.coarse(sides)?, Vec::new(), Vec::new()];
+        let probes = sides.each_ref().map(|side| CoarseProbe::new(&side.probe));
+        let mut stages = [self.all_entries(), Vec::new(), Vec::new()];
         let shortlist = SHORTLIST + self.entries().isqrt();
-        for &width in widths {
+        let mut swept = None;
+        for &(sweep, width) in rounds {
+            // No order is needed among entries that will all move on.
+            if let Some(sweep) = sweep.filter(|_| self.entries() > width * shortlist) {
+                let sweep = if self.index.len() <= FEW { Sweep::Close } else { sweep };
+                if swept.replace(sweep) != Some(sweep) {
+                    self.sweep(&mut stages[0], &probes, sweep)?;
+                }
+            }
             let quotas = [(width * shortlist, 2 * top), (width * FINALISTS, top)];
             for (from, effort) in [Effort::Sample, Effort::Exact].into_iter().enumerate() {
                 let mut chosen = self.promote(&mut stages, from, quotas[from]);
                 self.rescore(&mut chosen, sides, effort)?;
                 stages[from + 1].append(&mut chosen);
             }
+            self.try_other_side(&mut stages, sides)?;
             if self.has_clear_winner(&stages[2]) {
                 break;
             }
         }
         Ok(stages)
+    }
+
+    /// Makes the leader's score that of its better side, as a decision may turn on it.
+    fn try_other_side(&self, stages: &mut Stages, sides: &[Side; 2]) -> Result<()> {
+        let best = stages[2].iter().max_by(|a, b| a.score.total_cmp(&b.score));
+        let Some(other) = best.filter(|it| it.score > HOPELESS_SCORE).map(|it| it.entry ^ 1) else {
+            return Ok(());
+        };
+        let [coarse, sampled, exact] = stages;
+        for stage in [sampled, coarse] {
+            let mut found: Vec<_> = stage.extract_if(.., |it| it.entry == other).collect();
+            self.rescore(&mut found, sides, Effort::Exact)?;
+            exact.append(&mut found);
+        }
+        Ok(())
     }
 
     /// Takes the best candidates out of a stage, until the later ones have `count` entries and

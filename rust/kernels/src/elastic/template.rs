@@ -23,8 +23,9 @@ pub(super) type Cells<T> = [T; CELLS];
 pub(super) type Codes = [[u32; CROP.1]; CROP.0];
 pub(super) type Samples = [[u16; TEMPLATE.1]; TEMPLATE.0];
 
-/// What tells how well a stranger would match a cell, in this order.
+/// How many things tell how well a stranger would match a cell.
 pub(super) const TRAITS: usize = 4;
+pub(super) const SMOOTHNESS: usize = 1;
 /// The value that 255 stands for in each trait's byte:
 /// - symmetry: how well the cell matches the face's own mirror image;
 /// - smoothness: how few of its bits differ from their neighbours;
