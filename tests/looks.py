@@ -34,6 +34,12 @@ def side_lit(image):
     return Image.fromarray((np.asarray(image) * gain).clip(0, 255).astype(np.uint8))
 
 
+def grainy(image):
+    pixels = np.asarray(image) / 4
+    noise = np.random.default_rng(int(pixels.sum())).normal(0, 10, (250, 250, 1))
+    return Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8))
+
+
 def bearded(image):
     # Every beard has its own hairs.
     hairs = np.random.default_rng(int(np.asarray(image).sum())).normal(45, 22, (125, 250))
@@ -73,6 +79,7 @@ LOOKS = {
     "black mask": lambda image: drawn(image, (20, 20, 25), boxes=[(85, 132, 165, 190)]),
     "side light": side_lit,
     "heavy JPEG": lambda image: compressed(image, 5),
+    "grainy": grainy,
     "beard": bearded,
     "scarf": in_a_scarf,
     "cap": lambda image: drawn(image, (30, 40, 90), (65, 30, 185, 102)),

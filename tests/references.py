@@ -185,9 +185,9 @@ def elastic_match(probe, enrolled, mirrored):
     ours, codes = (ours[..., ::-1], mirrored_codes(codes)) if mirrored else (ours, codes)
     fit, strain, shifts = elastic_alignment(codes, samples)
     fit = np.minimum(fit, 0.4 + 0.15 * (fit - 0.4))
-    evidence = 0.44 + fit - (0.32 - 0.61 * fit) * strain
-    evidence -= np.tensordot([0.47, 0.84, -0.16, 1.51], np.minimum(ours, theirs), 1)
-    evidence -= np.tensordot([0, 0.19, 0.28, -0.79], ours, 1)
+    evidence = 0.445 + fit - (0.35 - 0.69 * fit) * strain
+    evidence -= np.tensordot([0.59, 0.89, -0.18, 1.03], np.minimum(ours, theirs), 1)
+    evidence -= np.tensordot([-0.08, 0.05, 0.3, -0.34], [*ours[:3], ours[3].clip(max=0.15)], 1)
     score = np.log(np.exp(7 * evidence).mean()) / 7
     return (
         (score, evidence[:, ::-1], shifts[:, ::-1] * [1, -1])

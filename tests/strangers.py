@@ -6,7 +6,10 @@ import tempfile
 import facecore as fc
 import numpy as np
 from facecore.faces.face import PORTRAIT_LAYOUT
+from facecore.faces.search import CROP_POINTS
 
+#: Those of a frontal face, which tell enrolment that it may look for hidden eyes.
+LANDMARKS = np.column_stack([CROP_POINTS.real, CROP_POINTS.imag])
 DETECTED = ("yale", "imm", "gt")
 
 
@@ -27,7 +30,9 @@ def photo_of(faces, index):
     """A crop, or the face as the detector found it, so that it is not found again each time."""
     if not faces.detected:
         return faces.images[index]
-    return fc.Face(faces.images[index], faces.colour[index], layout=PORTRAIT_LAYOUT)
+    return fc.Face(
+        faces.images[index], faces.colour[index], landmarks=LANDMARKS, layout=PORTRAIT_LAYOUT
+    )
 
 
 def open_set_rates(faces, method, enrolled=None, draws=10, probes=200, calibrate_on=None):
@@ -73,8 +78,10 @@ def look_alike_rate(others, odd, method, draws=8, probes=25):
         firsts = [images[0] for images in others.by_person()[:20]]
         gallery.enroll_all([(f"other {n}", photo_of(others, n)) for n in firsts], compare=False)
         for one in random.choice(len(odd), draws, replace=False):
-            gallery.enroll_all([("odd", photo_of(odd, one))], compare=False)
             tried = random.permutation(np.flatnonzero(odd.labels != odd.labels[one]))[:probes]
+            if not gallery.enroll_all([("odd", photo_of(odd, one))], compare=False)[0]:
+                named += [False] * len(tried)  # Its eyes are hidden.
+                continue
             named += [gallery.identify(photo_of(odd, n)).name == "odd" for n in tried]
             gallery.remove("odd")
     return np.mean(named)

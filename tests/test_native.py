@@ -120,7 +120,7 @@ if __name__ == "__main__":
         "fc.extract_gabor(np.broadcast_to(x[:512, :512], (10**6, 512, 512)), 256)",
         "fc.omp(np.broadcast_to(x[0], (10**5, 1000)), x, 900)",
         "fc.ksvd(x, 500, 100, 10**9)",
-        "index.scores(np.broadcast_to(x[:96, :80], (10**5, 96, 80)), owners, 1, 'exhaustive', 1, [])",
+        "index.scores(np.broadcast_to(x[:9, :9], (10**5, 9, 9)), owners, 1, 'exhaustive', 1, [])",
     ],
 )
 def test_ctrl_c_stops_calls_that_would_take_many_minutes(call, python):
@@ -190,6 +190,7 @@ fc.find_faces(sys.argv[1])
 {"fc.set_num_threads(1)" * by_call}
 fc.make_recognizer("eigenfaces").fit(fc.datasets.make_faces(4, 2).images, [0, 1] * 4)
 pools = threadpoolctl.threadpool_info()
-print({{sys.modules["cv2"].getNumThreads(), fc.get_num_threads(), *(p["num_threads"] for p in pools)}})
+counts = sys.modules["cv2"].getNumThreads(), fc.get_num_threads()
+print({{*counts, *(pool["num_threads"] for pool in pools)}})
 """
     assert python(program, imm(1, 1)) == "{1}\n"

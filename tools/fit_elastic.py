@@ -15,13 +15,13 @@ from scipy.special import expit
 from strangers import fitting_half, load
 
 # Chosen by trying a few values of each; the rest is fitted.
-RATE, KNEE, SLOPE = 7.0, 0.4, 0.15
+RATE, KNEE, SLOPE, MOST_CONTRAST = 7.0, 0.4, 0.15, 0.15
 TRAIT_RANGES = np.array([1, 1, 4, 0.5], np.float32)[:, None, None] / 255
 #: For each set: the gallery size that its strangers must suit, and the weights of its true pairs
 #: and of its ranking.
 SETS = {
     "yaleb": (19, 4, 72),
-    "orl": (20, 1, 3.6),
+    "orl": (20, 1.5, 7),
     "gt": (25, 1, 0),
     "imm": (10, 1, 0),
     "yale": (7, 0.2, 0),
@@ -65,12 +65,13 @@ def cell_terms(probe, templates):
     theirs = traits(templates)
     theirs = np.where(mirrored[:, None, None, None], theirs[..., ::-1], theirs)
     ours = np.broadcast_to(traits(_native.templates(probe[None])), theirs.shape)
+    own = np.minimum(ours, np.array([9, 9, 9, MOST_CONTRAST])[:, None, None])
     terms = [
         fit,
         strain,
         fit * strain,
         *np.minimum(ours, theirs).swapaxes(0, 1),
-        *ours.swapaxes(0, 1),
+        *own.swapaxes(0, 1),
     ]
     return np.stack(terms, axis=-1, dtype=np.float32).reshape(len(templates), 60, -1)
 

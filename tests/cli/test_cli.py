@@ -199,7 +199,7 @@ def test_colour_reaches_a_hybrid_model(run, data_path, imm, folder):
         for shot in 1, 3:
             shutil.copy(imm(person, shot), f"photos/{person}")
     run("train photos m --detect --method hybrid")
-    assert run(f"predict m {imm(2, 4)} --json")[0]["name"] == "2"
+    assert run(f"predict m {imm(2, 4)} --json")[0]["name"] == "02"
     record = run("evaluate photos --detect --method resnet --repeats 2 --json")
     assert (record["results"][0]["accuracy"], record["notes"]) == (1, [])
 

@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 
 def test_eer_does_not_mind_each_split_having_its_own_scale(faces):
-    result = fc.evaluate("eigenfaces", faces, train=2, repeats=4)
+    result = fc.evaluate("olgbp", faces, train=2, repeats=4)
     trials = [replace(t, scores=t.scores * 3**n + 50 * n) for n, t in enumerate(result.trials)]
     scaled = replace(result, trials=trials)
     each = [metrics.eer(*metrics.pairs(t.scores, t.truth)) for t in result.trials]

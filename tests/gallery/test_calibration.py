@@ -37,13 +37,13 @@ def test_one_visitors_many_photos_cannot_loosen(gallery, orl, random):
 
 
 def test_calibration_meets_its_rate_on_other_strangers_and_is_stored(gallery, orl):
-    gallery.set_false_accept_rate(0.2)
+    gallery.set_false_accept_rate(0.04)
     found = gallery.calibrate(pairs(orl, np.s_[:250]))
     assert (found.stranger_trials, found.genuine_trials, found.people) == (250, 90, 25)
-    assert found.false_accepts[0] != found.false_accepts[1] == pytest.approx(50, abs=12)
+    assert found.false_accepts[0] != found.false_accepts[1] == pytest.approx(10, abs=4)
     with fc.Gallery(gallery.path) as reopened:
         assert named(reopened, orl.images[100:250]) == named(gallery, orl.images[100:250])
-        assert 0.05 < named(reopened, orl.images[250:]) / 150 < 0.3
+        assert named(reopened, orl.images[250:]) / 150 < 0.1
 
 
 def test_a_later_photo_does_not_inherit_a_loosening(real, tmp_path):
@@ -58,7 +58,7 @@ def test_a_later_photo_does_not_inherit_a_loosening(real, tmp_path):
             for noise in [np.random.default_rng(0).normal(0, 14, (192, 168))]
         ]
         before = named(gallery, dim)
-        gallery.calibrate(pairs(yaleb, np.s_[64::4]))
+        gallery.calibrate(pairs(fc.datasets.make_faces(150, 1), np.s_[:]))
         assert named(gallery, dim) > before
         gallery.remove(first.labels[0])
         gallery.enroll_all(pairs(first, np.s_[:1]))

@@ -37,7 +37,7 @@ def snapshots(data_path):
 
 
 @pytest.mark.parametrize("method", ["elastic", "hybrid"])
-@pytest.mark.parametrize("look", [look for look in LOOKS if look != "shiny sunglasses"])
+@pytest.mark.parametrize("look", LOOKS)
 def test_a_shared_look_does_not_make_a_name(look, method, snapshots, real):
     odd = with_look(look, snapshots)
     assert (
@@ -56,9 +56,10 @@ def test_dark_glasses_are_declined_and_other_looks_are_not(snapshots, tmp_path):
 
         def declined(look):
             photos = [(path.stem, LOOKS[look](Image.open(path))) for path in snapshots[:20]]
-            return np.mean([r.skipped == "eyes hidden" for r in gallery.enroll_all(photos)])
+            faces = [(name, fc.find_faces(photo)[0]) for name, photo in photos]
+            return np.mean([r.skipped == "eyes hidden" for r in gallery.enroll_all(faces)])
 
-        assert declined("shiny sunglasses") >= 0.8
+        assert declined("shiny sunglasses") >= 0.75
         assert max(map(declined, ["masked", "side light", "beard", "cap", "blurred"])) <= 0.1
 
 

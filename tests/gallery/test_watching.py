@@ -88,7 +88,7 @@ def test_a_file_is_watched_and_annotated(gallery, person, tmp_path):
     assert frames_of(gallery.watch(clip, annotate=tmp_path / "out.mp4")) == [("6", 3, 20)]
     written = cv2.VideoCapture(str(tmp_path / "out.mp4"))
     frames = [written.read()[1].astype(int) for _ in range(24)]
-    assert [(frame[..., 1] - frame[..., 2] > 90).sum() > 200 for frame in frames[2:4]] == [
+    assert [(frame[..., 1] - frame[..., 2] > 65).sum() > 200 for frame in frames[2:4]] == [
         False,
         True,
     ]

@@ -20,7 +20,15 @@ RULE = Rule(
     ],
 )
 def test_a_name_needs_the_floor_and_a_lead(scores, reason):
-    assert RULE.refusal(scores, 0.2) == reason
+    assert RULE.refusal(scores, 0.2, 20) == reason
+
+
+def test_rivals_count_for_more_among_few_and_no_rate_lets_everybody_in():
+    assert [RULE.refusal([0.21, 0.1, 0.1], 0.2, people) for people in (5, 20)] == [
+        "ambiguous",
+        None,
+    ]
+    assert RULE.refusal([0.149], RULE.floor_for(0.5, 1, 1), 1) == "unlike"
 
 
 def test_the_floor_rises_with_a_strangers_chances():
@@ -36,6 +44,7 @@ def test_few_trials_never_leave_a_measured_false_accept():
 def test_loosening_takes_many_people_and_has_a_limit():
     assert RULE.offset_for([[-0.2] * 500] * 4, 0.01) == 0
     assert RULE.offset_for([[-0.02] * 500] * 5, 0.2) == pytest.approx(-0.01, abs=1e-5)
+    assert RULE.offset_for([[-0.2]] * 99, 0.01) == 0
     assert RULE.offset_for([[-0.2]] * 900, 0.01) == -0.03
 
 

@@ -94,3 +94,13 @@ def test_very_long_numbers_stay_apart_as_labels(faces):
         ElasticMatcher().fit(faces.images[:12:4], labels).predict(faces.images[1:12:4]).tolist()
         == labels
     )
+
+
+def test_noise_matches_no_face_however_strong(real, random):
+    orl = real("orl")
+    model = ElasticMatcher("exhaustive").fit(orl.images[::10], orl.labels[::10])
+    noises = [random.random((96, 80)) ** power for power in (0.01, 1, 4, 30)]
+    assert (
+        model.similarity([*noises, np.indices((96, 80)).sum(axis=0) % 2, np.eye(96, 80)]).max()
+        < 0.17
+    )

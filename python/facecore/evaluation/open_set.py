@@ -44,5 +44,8 @@ def _names_given(rule: Rule, rate: float, scores: Array, photos: Array) -> Array
     rate = min(max(rate, 1e-9), 0.5)  # A table may be asked for rates that no gallery takes.
     floors = [rule.floor_for(rate, len(photos), count) for count in photos]
     best, leading = scores.argmax(axis=1), -np.sort(-scores, axis=1)[:, :PEOPLE_COMPARED]
-    refused = [rule.refusal(row, floors[n]) for row, n in zip(leading.tolist(), best, strict=True)]
+    refused = [
+        rule.refusal(row, floors[n], len(photos))
+        for row, n in zip(leading.tolist(), best, strict=True)
+    ]
     return np.where([reason is None for reason in refused], best, -1)

@@ -9,12 +9,12 @@ from facecore.faces.face import Face
 #: A face's width in pixels.
 _SMALL = 48
 #: The crop's finest detail, over that of twice the scale.
-_BLURRED = 0.43
+_BLURRED = 0.335
 #: How far the nose lies from between the eyes, over the distance between them.
-_TURNED = 0.35
-#: The eyes' brightness over that of the cheeks and of the brow. Under it, nearly all of LFW's
+_TURNED = 0.3
+#: The eyes' brightness over that of the cheeks, and of the brow. Under both, nearly all of LFW's
 #: faces wear dark glasses.
-_HIDDEN = 0.4
+_HIDDEN = 0.45, 0.5
 
 
 def advice(face: Face) -> tuple[str, ...]:
@@ -36,7 +36,7 @@ def has_hidden_eyes(face: Face) -> bool:
         return False
     eyes = max(np.percentile(face.crop[31:45, left : left + 17], 75) for left in (14, 49))
     cheeks = max(np.median(face.crop[54:64, left : left + 14]) for left in (14, 52))
-    return bool(eyes < _HIDDEN * min(cheeks, np.median(face.crop[8:20, 25:55])))
+    return bool(eyes < min(np.multiply(_HIDDEN, [cheeks, np.median(face.crop[8:20, 25:55])])))
 
 
 def _sharpness(crop: Array) -> float:

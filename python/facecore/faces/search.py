@@ -42,6 +42,8 @@ _CANDIDATE, _CONFIRMED, _UPRIGHT = 0.5, 0.8, 0.905
 #: Another way up must beat the upright one by this much, and reach this.
 _TURN_LEAD, _TURN_CONFIRMED = 0.02, 0.87
 _QUARTER_TURNS = (1j, -1 + 0j, -1j)
+#: At 45 degrees YuNet may see no tilt at all, so those turns are tried when the others fail.
+_SLANTS = (1j**0.5, 1j**-0.5)
 #: Where the landmarks of an upright face lie, in a crop of 96x80.
 CROP_POINTS = np.array([23.5 + 36j, 55.5 + 36j, 39.5 + 54.5j, 26 + 71j, 53 + 71j])
 
@@ -93,14 +95,22 @@ def candidates(detector: Detector, photo: Photo, step: complex) -> Iterator[Dete
 
 def confirm(detector: Detector, photo: Photo, candidate: Detection) -> Detection | None:
     """The face that a candidate is, whichever way up, or None if it is none."""
+
+    def best_of(
+        turns: tuple[complex, ...], start: Detection, face: Detection | None
+    ) -> Detection | None:
+        least = max(face.confidence + _TURN_LEAD if face else 0, _TURN_CONFIRMED)
+        looks = (look_again(detector, photo, start.centre, start.across * turn) for turn in turns)
+        better = [look for look in looks if look and look.confidence >= least]
+        return max(better, key=lambda look: look.confidence, default=face)
+
     face = look_again(detector, photo, candidate.centre, candidate.across)
-    upright = face.confidence if face else 0.0
-    if face is None or upright < _UPRIGHT or _way_up(face) != _way_up(candidate):
-        least = max(upright + _TURN_LEAD, _TURN_CONFIRMED)
-        for turn in _QUARTER_TURNS:
-            turned = look_again(detector, photo, candidate.centre, candidate.across * turn)
-            if turned and turned.confidence >= least:
-                face, least = turned, turned.confidence
+    if face and _way_up(face) != _way_up(candidate):  # It crept round, and may have stopped short.
+        face = best_of(_QUARTER_TURNS, candidate, None) or face
+    elif face is None or face.confidence < _UPRIGHT:
+        face = best_of(_QUARTER_TURNS, candidate, face)
+    if face and face.confidence < _UPRIGHT:
+        face = best_of(_SLANTS, face, face)
     return face if face and face.confidence >= _CONFIRMED else None
 
 
@@ -109,7 +119,7 @@ def look_again(
 ) -> Detection | None:
     """The face that is expected about ``centre``, about as wide and as tilted as ``across``."""
     face = None
-    for _ in range(_MOST_LOOKS):
+    for look in range(_MOST_LOOKS):
         frame = Frame.around(centre, across / _PATCH_FACE, _PATCH)
         found = detector.detect(lift_shadows(photo.view(frame, _PATCH)), _CANDIDATE)
         near = [each for each in found if abs(each.centre - middle(_PATCH)) < _PATCH_FACE / 2]
@@ -119,7 +129,9 @@ def look_again(
         tilt = _TILT_GAIN * cmath.phase(Frame.fitting(CROP_POINTS, seen.points).step)
         seen = seen._replace(across=cmath.rect(seen.width, tilt))
         face = seen.placed(frame)
-        if abs(tilt) < _SETTLED_TILT and abs(math.log(seen.width / _PATCH_FACE)) < _SETTLED_SCALE:
+        # The first look is lenient, since a head that is only turned aside seems tilted too.
+        settled = _SETTLED_TILT / 2 if look else _SETTLED_TILT
+        if abs(tilt) < settled and abs(math.log(seen.width / _PATCH_FACE)) < _SETTLED_SCALE:
             break
         centre, across = face.centre, face.across
     return face

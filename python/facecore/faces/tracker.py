@@ -9,6 +9,7 @@ from facecore._util.arrays import Array
 from facecore.faces import search
 from facecore.faces.detector import Detection, Detector
 from facecore.faces.geometry import Frame
+from facecore.faces.libraries import opencv
 from facecore.faces.photo import Photo
 
 #: Every frame is searched for large faces. Small ones are looked for this often, in seconds,
@@ -17,7 +18,9 @@ _SCAN_INTERVAL, _SCAN_SIDE = 0.2, 960
 #: The confidence at which a face that is already known is still there.
 _STILL_THERE = 0.7
 #: A face whose thumbnail correlates less than this with the last frame's may be another face.
-_THUMBNAIL, _UNCHANGED = (12, 12), 0.8
+_UNCHANGED = 0.955
+#: A thumbnail's side in pixels, and how many more on each side it is looked for in.
+_THUMBNAIL, _SLACK = 24, 4
 #: Faces whose centres are nearer than this many widths hide each other.
 _OVERLAP = 1.0
 
@@ -72,17 +75,18 @@ class Tracker:
 
 
 def _move(track: Track, at: Detection, photo: Photo) -> None:
-    thumbnail = _thumbnail(photo, at)
-    track.is_in_doubt |= bool(thumbnail @ track.thumbnail < _UNCHANGED)
+    # Looked for at its old size and nearby, since the detector's boxes jitter.
+    window = _thumbnail(photo, at._replace(across=track.at.across), _SLACK)
+    likeness = opencv().matchTemplate(window, track.thumbnail, opencv().TM_CCOEFF_NORMED).max()
+    track.is_in_doubt |= bool(likeness < _UNCHANGED)
     track.motion = (track.motion + at.centre - track.at.centre) / 2
-    track.at, track.thumbnail = at, thumbnail
+    track.at, track.thumbnail = at, _thumbnail(photo, at)
 
 
-def _thumbnail(photo: Photo, at: Detection) -> Array:
-    frame = Frame.around(at.centre, at.across / _THUMBNAIL[1], _THUMBNAIL)
-    pixels = photo.view(frame, _THUMBNAIL).reshape(-1, 3).astype(np.float32)
-    pixels -= pixels.mean(axis=0)
-    return np.asarray(pixels.ravel() / (np.linalg.norm(pixels) or 1.0))
+def _thumbnail(photo: Photo, at: Detection, slack: int = 0) -> Array:
+    shape = (_THUMBNAIL + 2 * slack,) * 2
+    view = photo.view(Frame.around(at.centre, at.across / _THUMBNAIL, shape), shape)
+    return np.asarray(opencv().blur(opencv().cvtColor(view, opencv().COLOR_RGB2GRAY), (2, 2)))
 
 
 def _overlap(track: Track, other: Track) -> bool:

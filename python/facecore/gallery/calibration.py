@@ -110,5 +110,7 @@ def _margins(roster: Roster, strangers: list[_Trial], rate: float) -> dict[str, 
                 f"a photo of {name!r} matches {other!r} so well that they must be one person; "
                 "give each person one name, with one folder per person"
             )
-        margins[name].append(roster.rule.margin(scores, roster.floor(other, rate)))
+        margins[name].append(
+            roster.rule.margin(scores, roster.floor(other, rate), len(roster.index.columns))
+        )
     return margins

@@ -78,7 +78,8 @@ class Roster:
         # A calibration says nothing of a photo that came later, so it cannot loosen for that.
         if offset < 0 and self.photos_of(name)["id"][-1] > self.settings.calibrated_through:
             offset = 0.0
-        reason = self.rule.refusal([score for _, score in ranked], self.floor(name, rate), offset)
+        scores, people = [score for _, score in ranked], len(self.index.columns)
+        reason = self.rule.refusal(scores, self.floor(name, rate), people, offset)
         candidates = tuple(map(Candidate._make, ranked[:top]))
         return Match(None if reason else name, score, candidates, reason=reason)
 

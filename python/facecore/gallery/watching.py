@@ -30,6 +30,8 @@ from facecore.matching.index import Index, Observed
 GAP = 1.0
 #: Seconds between looks: at first, and at most. The wait doubles each time.
 _FIRST_WAIT, _LONGEST_WAIT = 0.15, 1.0
+#: A suspect appearance that gets no name in fewer seconds than this was nobody new.
+_BRIEF = 0.3
 #: A face that another still overlaps after this many seconds gets a look all the same.
 _CROWDED_WAIT = 0.5
 
@@ -48,6 +50,8 @@ class _Appearance:
     next_look: float = 0.0
     #: The names that ended appearances were given while this one was in view.
     taken: set[str] = field(default_factory=set)
+    #: Whether it began at a look that may only have caught a known face half hidden.
+    is_suspect: bool = False
 
     def add(self, template: Array, ranked: list[tuple[str, float]], seconds: float) -> None:
         self.templates[1:] = [template]
@@ -55,6 +59,10 @@ class _Appearance:
         self.looks += 1
         self.base += ranked[-1][1] if ranked else 0.0
         self.excess.update({name: score - ranked[-1][1] for name, score in ranked})
+
+    @property
+    def is_brief(self) -> bool:
+        return self.end - self.start < _BRIEF
 
     def overlaps(self, other: "_Appearance") -> bool:
         return self is not other and self.start <= other.end and other.start <= self.end
@@ -66,11 +74,16 @@ class _Watcher:
         self._open: list[_Appearance] = []
         self._of: dict[Track, _Appearance] = {}
         self._born: dict[Track, float] = {}
+        #: The tracks that have overlapped another since their last look.
+        self._crowded: set[Track] = set()
 
     def see(self, photo: Photo, seconds: float) -> None:
         roster, tracks = self._session.roster(), self._tracker.update(photo, seconds)
         self._born = {track: self._born.get(track, seconds) for track in tracks}
         self._of = {track: self._of[track] for track in tracks if track in self._of}
+        self._crowded = {
+            t for t in tracks if t.is_crowded or (t in self._crowded and t.is_in_doubt)
+        }
         looks = {}
         for track in (track for track in tracks if self._is_due(track, seconds)):
             at = search.confirm(self._session.finder.detector, photo, track.at)
@@ -89,7 +102,7 @@ class _Watcher:
         for appearance in [each for each in self._open if seconds - each.end > GAP + 1e-9]:
             match = self._verdict(appearance) if appearance.looks else None
             self._open.remove(appearance)
-            if match is None:  # It was interrupted at its birth.
+            if match is None or (not match and appearance.is_suspect and appearance.is_brief):
                 continue
             self._of = {track: each for track, each in self._of.items() if each is not appearance}
             for other in filter(appearance.overlaps, self._open):
@@ -124,13 +137,14 @@ class _Watcher:
             for appearance, score in index.rank(look, len(free), "exhaustive"):
                 # Somebody who has been followed all the way need only not be plainly another.
                 is_followed = appearance is before[track] and not track.is_in_doubt
-                if score >= (roster.rule.unrelated if is_followed else roster.rule.floor):
+                if score >= (roster.rule.lowest_floor if is_followed else roster.rule.floor):
                     options.append((score, track, appearance))
         for _, track, appearance in sorted(options, key=lambda option: -option[0]):
             if track not in self._of and appearance not in self._of.values():
                 self._of[track] = appearance
         for track in (track for track in looks if track not in self._of):
             self._of[track] = _Appearance(seconds if before[track] else self._born[track], seconds)
+            self._of[track].is_suspect = track in self._crowded
             self._open.append(self._of[track])
         return {track: self._of[track] for track in looks}
 

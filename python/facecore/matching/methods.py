@@ -26,7 +26,7 @@ def _fuse(network: Array, elastic: Array) -> Array:
 
 # Each floor is the lowest that keeps strangers under 2% on every set in docs/strangers.md.
 _ELASTIC = Rule(
-    floor=0.219, lead=0.015, rival_level=0.11, per_decade=0.045, unrelated=0.13, most_loosening=0.02
+    floor=0.225, lead=0.015, rival_level=0.11, per_decade=0.045, unrelated=0.13, most_loosening=0.02
 )
 _NETWORK = Rule(
     floor=0.0, lead=0.02, rival_level=-0.17, per_decade=0.07, unrelated=-0.13, most_loosening=0.05

@@ -86,22 +86,24 @@ fn a_bad_image_is_named_whichever_thread_meets_it() {
 
 #[test]
 fn removing_an_owner_leaves_the_others_scores_as_they_were() {
-    let images = noise((40, 96, 80), 1);
-    let samples = run(&Encoder::new((96, 80)).unwrap(), &images);
-    let templates: &[Template] = bytemuck::cast_slice(&samples);
-    let mut index = Index::default();
-    index.add(templates, &(0..40).map(|n| n / 2).collect::<Vec<_>>()).unwrap();
-    let probe = images.select(ndarray::Axis(0), &[39]);
-    let scores = |index: &Index, how| run(&Search::new(index, (96, 80), how).unwrap(), &probe);
-    let mut expected = scores(&index, Strategy::Exhaustive);
-    index.remove(3);
+    let images = noise((150, 96, 80), 1);
+    let bytes = run(&Encoder::new((96, 80)).unwrap(), &images);
+    let index = Index::default().with(bytemuck::cast_slice::<_, Template>(&bytes));
+    let probe = images.select(ndarray::Axis(0), &[149]);
+    let scores = |index: &Index, positions: &[u32], how| {
+        let owners: Vec<_> = positions.iter().map(|position| position / 2).collect();
+        run(&Search::new(index, &owners, 75, (96, 80), how).unwrap(), &probe)
+    };
+    let mut kept: Vec<_> = (0..150).collect();
+    let mut expected = scores(&index, &kept, Strategy::Exhaustive);
+    kept.swap_remove(6);
+    kept.swap_remove(7);
     expected[3] = f32::NEG_INFINITY;
-    assert_eq!(scores(&index, Strategy::Exhaustive), expected);
-    assert_eq!(
-        scores(&index, Strategy::Quick { top: 1 })[19],
-        expected[19],
-        "the moved template is still found"
-    );
+    let fewer = index.take(&kept).unwrap();
+    assert_eq!(scores(&fewer, &kept, Strategy::Exhaustive), expected);
+    let quick = scores(&fewer, &kept, Strategy::Quick { top: 1 });
+    assert_eq!(quick[74], expected[74], "the moved template is still found");
+    assert_eq!(index.len(), 150, "the old index is as it was");
 }
 
 proptest! {

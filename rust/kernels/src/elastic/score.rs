@@ -23,15 +23,17 @@ use crate::runtime::error::ensure;
 const KNEE: f32 = 0.4;
 const SLOPE: f32 = 0.15;
 /// What a pixel of strain costs, and how much of its fit a cell gets back for it.
-const STRAIN_COST: f32 = 0.32;
-const STRAIN_RELIEF: f32 = 0.61;
+const STRAIN_COST: f32 = 0.35;
+const STRAIN_RELIEF: f32 = 0.69;
 /// What each trait costs: for the lesser of the two faces' values, and for the probe's own.
-const SHARED_WEIGHTS: [f32; TRAITS] = [0.47, 0.84, -0.16, 1.51];
-const PROBE_WEIGHTS: [f32; TRAITS] = [0.0, 0.19, 0.28, -0.79];
+const SHARED_WEIGHTS: [f32; TRAITS] = [0.59, 0.89, -0.18, 1.03];
+const PROBE_WEIGHTS: [f32; TRAITS] = [-0.08, 0.05, 0.3, -0.34];
+/// A grainy probe earns a little, but only up to a contrast of 0.15, or noise would match anybody.
+const PROBE_LIMITS: [u8; TRAITS] = [255, 255, 255, 76];
 /// How much more good cells count than bad ones, so that a hidden cell costs little.
 const RATE: f32 = 7.0;
 /// Puts strangers near 0.09.
-const OFFSET: f32 = 0.44;
+const OFFSET: f32 = 0.445;
 
 /// A probe, as it is or mirrored, ready to be scored against templates.
 pub(super) struct Side {
@@ -66,7 +68,8 @@ impl Side {
             let unit = TRAIT_RANGES[kind] / 255.0;
             let (shared, own) = (SHARED_WEIGHTS[kind] * unit, PROBE_WEIGHTS[kind] * unit);
             for (evidence, (ours, theirs)) in evidence.iter_mut().zip(ours.iter().zip(theirs)) {
-                *evidence -= shared * f32::from(*ours.min(theirs)) + own * f32::from(*ours);
+                *evidence -= shared * f32::from(*ours.min(theirs))
+                    + own * f32::from(PROBE_LIMITS[kind].min(*ours));
             }
         }
         evidence
