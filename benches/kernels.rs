@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use facecore_kernels::bank::fft::{Fft, Row};
-use facecore_kernels::elastic::{Encoder, Index, Search, Strategy};
+use facecore_kernels::elastic::{Encoder, Index, Search, Strategy, Template};
 use facecore_kernels::features::angles;
 use facecore_kernels::features::gradient::Gradientface;
 use facecore_kernels::features::magnitudes::{BlockStatistics, Magnitudes};
@@ -66,21 +66,14 @@ fn matching(c: &mut Criterion) {
     c.bench_function("angle distance 50x1000", |b| {
         b.iter(|| angles::distances(probes.view(), gallery.view(), out.view_mut()))
     });
-    let mut index = Index::default();
-    for owner in 0..1000 {
-        let template = std::array::from_fn(|_| std::array::from_fn(|_| fastrand::u16(..)));
-        index.add(&[template], &[owner]).unwrap();
+    let samples = |_| std::array::from_fn(|_| std::array::from_fn(|_| fastrand::u16(..)));
+    let templates: Vec<_> = (0..1000).map(|n| Template::from_samples(&samples(n))).collect();
+    let (index, owners) = (Index::default().with(&templates), Vec::from_iter(0..1000));
+    for (name, how) in [("quick", Strategy::Quick { top: 1 }), ("exhaustive", Strategy::Exhaustive)]
+    {
+        let search = Search::new(&index, &owners, 1000, (96, 80), how).unwrap();
+        extraction(c, &format!("{name} among 1000"), search);
     }
-    extraction(
-        c,
-        "quick among 1000",
-        Search::new(&index, (96, 80), Strategy::Quick { top: 1 }).unwrap(),
-    );
-    extraction(
-        c,
-        "exhaustive among 1000",
-        Search::new(&index, (96, 80), Strategy::Exhaustive).unwrap(),
-    );
 }
 
 fn sparse(c: &mut Criterion) {

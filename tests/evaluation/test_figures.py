@@ -93,7 +93,10 @@ def test_an_odd_one_out_is_enrolled_and_its_like_are_tried(real, faces):
     )
     assert [len(split.train) for split in found[0].splits] == [8, 8]
     assert {"named", "strangers", "worst person", "odd one"} <= set(found.table().columns)
-    assert found[0].gallery_rates(0.5)["odd_one"] > found[0].gallery_rates(0.001)["odd_one"]
+    assert found[0].gallery_rates()["odd_one"] == 0
+    twins = fc.datasets.Faces(faces.images[[0] * 8], np.arange(8) // 2)
+    found = fc.evaluate("elastic", real("yale100"), protocol="open-set", odd_one_out=twins)
+    assert found.gallery_rates()["odd_one"] == 1
 
 
 @pytest.fixture

@@ -46,16 +46,14 @@ def test_calibration_meets_its_rate_on_other_strangers_and_is_stored(gallery, or
         assert named(reopened, orl.images[250:]) / 150 < 0.1
 
 
-def test_a_later_photo_does_not_inherit_a_loosening(real, tmp_path):
+def test_a_later_photo_does_not_inherit_a_loosening(real, random, tmp_path):
     yaleb = real("yaleb")
     first = yaleb.select(yaleb.meta["reference"])
     own = yaleb.images[yaleb.labels == first.labels[0]]
     with fc.Gallery(tmp_path / "g", cropped=True) as gallery:
         gallery.enroll_all(pairs(first, np.s_[:1]))
         dim = [
-            image + noise
-            for image in own
-            for noise in [np.random.default_rng(0).normal(0, 14, (192, 168))]
+            image + random.normal(0, noise, (192, 168)) for image in own for noise in (9, 14, 20)
         ]
         before = named(gallery, dim)
         gallery.calibrate(pairs(fc.datasets.make_faces(150, 1), np.s_[:]))

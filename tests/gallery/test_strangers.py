@@ -55,7 +55,7 @@ def test_dark_glasses_are_declined_and_other_looks_are_not(snapshots, tmp_path):
     with fc.Gallery(tmp_path / "g", method="elastic") as gallery:
 
         def declined(look):
-            photos = [(path.stem, LOOKS[look](Image.open(path))) for path in snapshots[:20]]
+            photos = [(path.stem, LOOKS[look](Image.open(path))) for path in snapshots]
             faces = [(name, fc.find_faces(photo)[0]) for name, photo in photos]
             return np.mean([r.skipped == "eyes hidden" for r in gallery.enroll_all(faces)])
 

@@ -88,10 +88,9 @@ def test_a_file_is_watched_and_annotated(gallery, person, tmp_path):
     assert frames_of(gallery.watch(clip, annotate=tmp_path / "out.mp4")) == [("6", 3, 20)]
     written = cv2.VideoCapture(str(tmp_path / "out.mp4"))
     frames = [written.read()[1].astype(int) for _ in range(24)]
-    assert [(frame[..., 1] - frame[..., 2] > 65).sum() > 200 for frame in frames[2:4]] == [
-        False,
-        True,
-    ]
+    source = cv2.VideoCapture(str(clip))
+    drawn = [(np.abs(frame - source.read()[1]).max(axis=2) > 50).sum() for frame in frames]
+    assert [count > 200 for count in drawn] == [3 <= number <= 20 for number in range(24)]
     assert (tmp_path / "out.mp4").stat().st_mode & 0o777 == 0o600
     with pytest.raises(FileExistsError):
         gallery.watch(clip, annotate=clip)

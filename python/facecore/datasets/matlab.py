@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
-from scipy import io, sparse
+from scipy import io
 
 from facecore._util.arrays import Array, Shape
 
@@ -47,7 +47,7 @@ def _variables(path: Path, variables: str | None) -> tuple[Array, Array]:
     for names in [variables.split(",")] if variables else _VARIABLES:
         found = [by_name.get(name.strip(), by_name.get(name.strip().lower())) for name in names]
         if len(found) == 2 and found[0] is not None and found[1] is not None:
-            data = sparse.csr_array(found[0]).toarray() if sparse.issparse(found[0]) else found[0]
+            data = found[0].toarray() if hasattr(found[0], "toarray") else found[0]
             if data.dtype.kind not in "buif":
                 raise ValueError(f"{path}: `{names[0]}` is not an array of real numbers")
             labels = found[1].ravel()

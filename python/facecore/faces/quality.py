@@ -8,8 +8,8 @@ from facecore.faces.face import Face
 # Each limit lies where a few in a hundred of LFW's news photos fail it, or fewer.
 #: A face's width in pixels.
 _SMALL = 48
-#: The crop's finest detail, over that of twice the scale.
-_BLURRED = 0.335
+#: The crop's detail at 2 pixels over that at 4. At 1 pixel, rounding would pass for detail.
+_BLURRED = 0.39
 #: How far the nose lies from between the eyes, over the distance between them.
 _TURNED = 0.3
 #: The eyes' brightness over that of the cheeks, and of the brow. Under both, nearly all of LFW's
@@ -44,10 +44,10 @@ def _sharpness(crop: Array) -> float:
 
     def detail(step: int) -> float:
         # Along the axis with less, since a shake blurs only one.
-        samples = pixels[::step], pixels.T[::step]
-        return min(float(np.abs(np.diff(rows, 2, axis=0)).mean()) for rows in samples)
+        bends = (p[2 * step :] - 2 * p[step:-step] + p[: -2 * step] for p in (pixels, pixels.T))
+        return min(float(np.abs(bend).mean()) for bend in bends)
 
-    return detail(1) / (detail(2) or 1.0)
+    return detail(2) / (detail(4) or 1.0)
 
 
 def _turn(landmarks: Array) -> float:

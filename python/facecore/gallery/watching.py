@@ -144,7 +144,8 @@ class _Watcher:
                 self._of[track] = appearance
         for track in (track for track in looks if track not in self._of):
             self._of[track] = _Appearance(seconds if before[track] else self._born[track], seconds)
-            self._of[track].is_suspect = track in self._crowded
+            is_one_missing = any(each not in self._of.values() for each in free)
+            self._of[track].is_suspect = is_one_missing or track in self._crowded
             self._open.append(self._of[track])
         return {track: self._of[track] for track in looks}
 

@@ -97,7 +97,8 @@ def _sheets(manifest: Path) -> Iterator[Rows]:
 
     try:
         with CalamineWorkbook.from_path(manifest) as book:
-            sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+            opened = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+            sheets = [sheet.to_python(False) for sheet in opened]
     except CalamineError as error:
         raise ValueError(f"{manifest} cannot be read as a spreadsheet: {error}") from None
     for sheet in sheets:

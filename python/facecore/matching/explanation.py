@@ -15,7 +15,7 @@ class Explanation:
     Attributes
     ----------
     score : float
-        The score of the pair. The elastic matcher gives strangers about 0.09.
+        The score of the pair. The elastic matcher gives strangers about 0.07.
     mirrored : bool
         Whether the enrolled face fitted better mirrored.
     similarity : array of shape (6, 10)

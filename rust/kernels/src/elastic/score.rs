@@ -32,7 +32,7 @@ const PROBE_WEIGHTS: [f32; TRAITS] = [-0.08, 0.05, 0.3, -0.34];
 const PROBE_LIMITS: [u8; TRAITS] = [255, 255, 255, 76];
 /// How much more good cells count than bad ones, so that a hidden cell costs little.
 const RATE: f32 = 7.0;
-/// Puts strangers near 0.09.
+/// Puts strangers near 0.07.
 const OFFSET: f32 = 0.445;
 
 /// A probe, as it is or mirrored, ready to be scored against templates.
