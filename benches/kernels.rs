@@ -47,7 +47,7 @@ fn transforms(c: &mut Criterion) {
         c.bench_function(&format!("fft 16x{len}"), |b| {
             b.iter(|| {
                 input.iter().zip(&fft.slots).for_each(|(row, &slot)| rows[slot] = *row);
-                dispatch!(simd::level(), simd => fft.run(simd, black_box(&mut rows)));
+                dispatch!(simd::level(), simd => fft.transform(simd, black_box(&mut rows)));
             })
         });
         let input: &[Complex32] = &vec![Complex32::new(fastrand::f32(), 1.0); 16 * len];

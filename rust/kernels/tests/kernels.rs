@@ -61,7 +61,7 @@ fn the_transform_agrees_with_rustfft_at_every_fast_length() {
             let input: Vec<_> = (0..len).map(|_| Row { re: lanes(), im: lanes() }).collect();
             let (fft, mut rows) = (Fft::new(len), input.clone());
             input.iter().zip(&fft.slots).for_each(|(row, &slot)| rows[slot] = *row);
-            dispatch!(simd::level(), simd => fft.run(simd, &mut rows));
+            dispatch!(simd::level(), simd => fft.transform(simd, &mut rows));
             let reference = FftPlanner::new().plan_fft_inverse(len);
             for lane in 0..simd::LANES {
                 let value = |row: &Row| Complex64::new(row.re[lane].into(), row.im[lane].into());

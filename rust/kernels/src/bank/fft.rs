@@ -1,8 +1,17 @@
 //! Sixteen Fourier transforms at once, one per SIMD lane.
 //!
+//! ```text
+//! put the inputs in their slots, where each is a transform of length one
+//! for each factor r of the length:
+//!     merge every r neighbouring transforms into one, by butterflies of r points
+//! ```
+//!
 //! A 2-D transform is many 1-D transforms of one length, so running them side by side needs no
 //! shuffles inside a butterfly and fills vectors of any width. `benches/kernels.rs` times this
 //! against rustfft, which works on one transform at a time.
+//!
+//! Where r shares no factor with the length so far, the inputs are dealt out as Good and Thomas
+//! do. The butterflies then need no twiddles, and only write their outputs in another order.
 
 use std::f64::consts::TAU;
 use std::ops::{Add, Sub};
@@ -13,7 +22,7 @@ use fearless_simd_macros::simd;
 
 use crate::runtime::simd::LANES;
 
-const RADICES: [usize; 6] = [8, 7, 5, 4, 3, 2];
+const RADICES: [usize; 6] = [8, 4, 2, 7, 5, 3];
 
 /// One complex sample of each of sixteen signals.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -50,9 +59,9 @@ impl<S: Simd> Complex<S> {
     }
 
     #[inline(always)]
-    fn turn(self, [cos, sin]: [f32; 2]) -> Self {
+    fn rotate(self, [cos, sin]: &[f32; 2]) -> Self {
         let simd = self.re.token();
-        self.times(S::f32s::splat(simd, cos), S::f32s::splat(simd, sin))
+        self.times(S::f32s::splat(simd, *cos), S::f32s::splat(simd, *sin))
     }
 
     #[inline(always)]
@@ -104,6 +113,9 @@ pub(super) fn fast_len(mut len: usize) -> usize {
 
 fn radices(mut len: usize) -> Vec<usize> {
     let mut found = Vec::new();
+    if len.trailing_zeros() % 3 == 1 && len.is_multiple_of(16) {
+        (found, len) = (vec![4, 4], len / 16); // Less work than 8 and 2.
+    }
     while let Some(&radix) = RADICES.iter().find(|&&radix| len.is_multiple_of(radix)) {
         found.push(radix);
         len /= radix;
@@ -121,10 +133,66 @@ struct Pass {
     radix: usize,
     span: usize,
     roots: Vec<[f32; 2]>,
+    /// For each butterfly of a block, the factors of its inputs; empty if they are all one.
     twiddles: Vec<[f32; 2]>,
+    /// For each, the rows of the block that its outputs go to.
+    places: Vec<usize>,
+}
+
+impl Pass {
+    /// The pass after those with `slots`, and the slots with it.
+    fn after(slots: &[usize], radix: usize) -> (Self, Vec<usize>) {
+        let (span, len) = (slots.len(), slots.len() * radix);
+        let is_coprime = !span.is_multiple_of(if radix.is_power_of_two() { 2 } else { radix });
+        let (mut merged, mut places, mut twiddles) = (vec![0; len], vec![0; len], Vec::new());
+        for (offset, n) in (0..len).map(|at| (at / radix, at % radix)) {
+            let input = (offset * radix + n * if is_coprime { span } else { 1 }) % len;
+            merged[input] = n * span + slots[offset];
+            let row = offset + n * span;
+            places[offset * radix + if is_coprime { row % radix } else { n }] = row;
+            twiddles.extend((!is_coprime).then(|| root(offset * n, len)));
+        }
+        let roots = (0..radix).map(|n| root(n, radix)).collect();
+        (Self { radix, span, roots, twiddles, places }, merged)
+    }
+
+    #[simd]
+    fn merge<S: Simd, const R: usize>(&self, simd: S, rows: &mut [Row]) {
+        let roots: [[f32; 2]; R] = self.roots.as_chunks().0[0];
+        let (span, places) = (self.span, self.places.as_chunks::<R>().0);
+        if span == 1 {
+            for block in rows.as_chunks_mut::<R>().0 {
+                butterfly(simd, block, (0, 1), None, &std::array::from_fn(|n| n), &roots);
+            }
+        } else if self.twiddles.is_empty() {
+            for block in rows.chunks_exact_mut(R * span) {
+                for (offset, places) in places.iter().enumerate() {
+                    butterfly(simd, block, (offset, span), None, places, &roots);
+                }
+            }
+        } else {
+            for block in rows.chunks_exact_mut(R * span) {
+                // The first twiddles are all one.
+                butterfly(simd, block, (0, span), None, &places[0], &roots);
+                for (offset, twiddles) in self.twiddles.as_chunks().0.iter().enumerate().skip(1) {
+                    let places = std::array::from_fn(|n| offset + n * span);
+                    butterfly(simd, block, (offset, span), Some(twiddles), &places, &roots);
+                }
+            }
+        }
+    }
 }
 
 /// An in-place transform with kernel `exp(+2πi jk / n)` and no scaling.
+///
+/// ```
+/// use facecore_kernels::bank::fft::{Fft, Row};
+/// use facecore_kernels::runtime::simd::level;
+///
+/// let (fft, mut rows) = (Fft::new(6), [Row { re: [1.0; 16], im: [0.0; 16] }; 6]);
+/// fearless_simd::dispatch!(level(), simd => fft.transform(simd, &mut rows));
+/// assert!(rows[0].re[0] == 6.0 && rows[1].re[0].abs() < 1e-6);
+/// ```
 pub struct Fft {
     /// Where each input must be put. Callers copy their data in anyway, so the reordering is free.
     pub slots: Vec<usize>,
@@ -134,67 +202,49 @@ pub struct Fft {
 impl Fft {
     /// Plans a length with no prime factor above 7.
     pub fn new(len: usize) -> Self {
-        let mut slots = vec![0];
-        let mut passes = Vec::new();
+        let (mut slots, mut passes) = (vec![0], Vec::new());
         for radix in radices(len) {
-            let span = slots.len();
-            let twiddle = |n: usize| root((n / radix) * (n % radix), span * radix);
-            let roots = (0..radix).map(|n| root(n, radix)).collect();
-            let twiddles = (0..span * radix).map(twiddle).collect();
-            passes.push(Pass { radix, span, roots, twiddles });
-            slots = (0..span * radix).map(|n| (n % radix) * span + slots[n / radix]).collect();
+            let (pass, merged) = Pass::after(&slots, radix);
+            passes.push(pass);
+            slots = merged;
         }
         assert_eq!(slots.len(), len, "the length has a prime factor above 7");
         Self { slots, passes }
     }
 
     /// Transforms rows placed at [`Self::slots`]; the result is in natural order.
-    pub fn run<S: Simd>(&self, simd: S, rows: &mut [Row]) {
+    pub fn transform<S: Simd>(&self, simd: S, rows: &mut [Row]) {
         let rows = &mut rows[..self.slots.len()];
         for pass in &self.passes {
             match pass.radix {
-                2 => pass.run::<S, 2>(simd, rows),
-                3 => pass.run::<S, 3>(simd, rows),
-                4 => pass.run::<S, 4>(simd, rows),
-                5 => pass.run::<S, 5>(simd, rows),
-                7 => pass.run::<S, 7>(simd, rows),
-                _ => pass.run::<S, 8>(simd, rows),
+                2 => pass.merge::<S, 2>(simd, rows),
+                3 => pass.merge::<S, 3>(simd, rows),
+                4 => pass.merge::<S, 4>(simd, rows),
+                5 => pass.merge::<S, 5>(simd, rows),
+                7 => pass.merge::<S, 7>(simd, rows),
+                _ => pass.merge::<S, 8>(simd, rows),
             }
         }
     }
 }
 
-impl Pass {
-    #[simd]
-    fn run<S: Simd, const R: usize>(&self, simd: S, rows: &mut [Row]) {
-        let roots: [[f32; 2]; R] = self.roots.as_chunks().0[0];
-        let twiddles = &self.twiddles.as_chunks::<R>().0[..self.span];
-        let span = twiddles.len();
-        for block in rows.chunks_exact_mut(R * span) {
-            // The first twiddles are all one.
-            butterfly(simd, block, span, None, &roots);
-            for (offset, twiddles) in twiddles.iter().enumerate().skip(1) {
-                butterfly(simd, &mut block[offset..], span, Some(twiddles), &roots);
-            }
-        }
-    }
-}
-
+/// Transforms the `R` rows from `first` on, `span` apart, and writes them to `places`.
 #[inline(always)]
 fn butterfly<S: Simd, const R: usize>(
     simd: S,
     rows: &mut [Row],
-    span: usize,
+    (first, span): (usize, usize),
     twiddles: Option<&[[f32; 2]; R]>,
+    places: &[usize; R],
     roots: &[[f32; 2]; R],
 ) {
     for part in 0..LANES / S::f32s::LEN {
         let lane = part * S::f32s::LEN;
-        let mut x = [Complex::load(simd, &rows[0], lane); R];
+        let mut x = [Complex::load(simd, &rows[first], lane); R];
         for n in 1..R {
-            x[n] = Complex::load(simd, &rows[n * span], lane);
+            x[n] = Complex::load(simd, &rows[first + n * span], lane);
             if let Some(twiddles) = twiddles {
-                x[n] = x[n].turn(twiddles[n]);
+                x[n] = x[n].rotate(&twiddles[n]);
             }
         }
         match &mut x[..] {
@@ -204,7 +254,7 @@ fn butterfly<S: Simd, const R: usize>(
             _ => x = dft_odd(x, roots),
         }
         for n in 0..R {
-            x[n].store(&mut rows[n * span], lane);
+            x[n].store(&mut rows[places[n]], lane);
         }
     }
 }

@@ -1,5 +1,14 @@
 //! The filter-bank engine: linear convolution over a reflected border, by FFT.
 //!
+//! ```text
+//! spectrum = fft(image, extended by its reflection)
+//! for each filter:
+//!     response = inverse fft(spectrum * filter), at every step-th pixel
+//! ```
+//!
+//! Sampling in space is folding in frequency, so a sampled response needs only a small inverse,
+//! and frequencies at which a filter is negligible are skipped.
+//!
 //! An image is transformed once. Each filter's response is then produced in a reused buffer,
 //! for its consumer to read while it is still in cache.
 //!
@@ -10,6 +19,8 @@
 pub mod fft;
 mod filters;
 mod plan;
+
+use std::sync::{Arc, Mutex};
 
 use bytemuck::{Zeroable, fill_zeroes};
 use fearless_simd::{f32x16, prelude::*};
@@ -22,8 +33,26 @@ pub use filters::Filter;
 use plan::Band;
 pub use plan::{Bank, MAX_BANK_VALUES};
 
-/// One thread's working memory for one [`Bank`].
+/// Working memory of up to 2 MB is kept, since clearing it is a tenth of a small image's time.
+const KEPT_ROWS: usize = (2 << 20) / size_of::<Row>();
+
+/// One thread's working memory for one [`Bank`], which keeps it for the next call.
 pub struct Workspace {
+    memory: Memory,
+    home: Arc<Mutex<Option<Memory>>>,
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        let rows = self.memory.spectrum.len() + self.memory.strips.len();
+        if let (Ok(mut spare), true) = (self.home.try_lock(), rows <= KEPT_ROWS) {
+            *spare = Some(std::mem::take(&mut self.memory));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Memory {
     /// The image's spectrum, band after band.
     spectrum: Vec<Row>,
     /// Strips, each `pitch` rows long.
@@ -50,19 +79,24 @@ impl Response<'_> {
 
 impl Bank {
     pub(crate) fn workspace(&self) -> Workspace {
+        let spare = self.spare.try_lock().ok().and_then(|mut spare| spare.take());
+        Workspace { memory: spare.unwrap_or_else(|| self.memory()), home: self.spare.clone() }
+    }
+
+    fn memory(&self) -> Memory {
         let pitch = self.y_slots.len() + 1;
         let strips = self.input_shape().1.div_ceil(LANES).next_multiple_of(2);
         let line = self.y.padded().max(self.x.padded() + LANES * self.x.stride);
         let rows = |count| vec![Row::zeroed(); count];
         let spectrum = rows(self.y_slots.len() / LANES * self.x.padded());
-        Workspace { spectrum, strips: rows(strips * pitch), pitch, line: rows(line) }
+        Memory { spectrum, strips: rows(strips * pitch), pitch, line: rows(line) }
     }
 
     /// Leaves the image's spectrum in `work`. The border is never built: reflecting is only a
     /// matter of which row is read.
     #[simd]
     pub(crate) fn transform<S: Simd>(&self, simd: S, image: &Plane, work: &mut Workspace) {
-        let Workspace { spectrum, strips, pitch, line } = work;
+        let Memory { spectrum, strips, pitch, line } = &mut work.memory;
         for (pair, strips) in strips.chunks_exact_mut(2 * *pitch).enumerate() {
             // Two real strips share one complex transform.
             let x = 2 * LANES * pair;
@@ -70,7 +104,7 @@ impl Bank {
                 let (re, im) = (image.run(simd, y, x), image.run(simd, y, x + LANES));
                 line[slot] = Row { re: re.into(), im: im.into() };
             }
-            self.y.forward.run(simd, line);
+            self.y.forward.transform(simd, line);
             let (left, right) = strips.split_at_mut(*pitch);
             separate(simd, &line[..self.y.padded()], left, right);
             fill_zeroes(&mut left[self.y.padded()..]);
@@ -79,12 +113,12 @@ impl Bank {
         for (index, band) in spectrum.chunks_exact_mut(self.x.padded()).enumerate() {
             let columns = line.chunks_exact_mut(LANES).take(image.shape.1.div_ceil(LANES));
             for (strip, columns) in strips.chunks_exact(*pitch).zip(columns) {
-                turn::<S, false>(simd, &strip[index * LANES..], 1, columns, &IN_ORDER);
+                transpose_rows::<S, false>(simd, &strip[index * LANES..], 1, columns, &IN_ORDER);
             }
             for (&x, &slot) in self.x.sources.iter().zip(&self.x.forward.slots) {
                 band[slot] = line[x];
             }
-            self.x.forward.run(simd, band);
+            self.x.forward.transform(simd, band);
         }
     }
 
@@ -100,13 +134,13 @@ impl Bank {
         } else {
             self.invert::<S, false>(simd, &self.filters[filter], work);
         }
-        Response { strips: &work.strips, pitch: work.pitch, stride: self.y.stride }
+        Response { strips: &work.memory.strips, pitch: work.memory.pitch, stride: self.y.stride }
     }
 
     /// With `FOLD`, several frequencies add up in each slot; without, each slot is written once.
     #[simd]
     fn invert<S: Simd, const FOLD: bool>(&self, simd: S, bands: &[Band], work: &mut Workspace) {
-        let Workspace { spectrum, strips, pitch, line } = work;
+        let Memory { spectrum, strips, pitch, line } = &mut work.memory;
         let strips = &mut strips[..self.x.samples.div_ceil(LANES) * *pitch];
         if FOLD || bands.iter().any(|band| band.taps.is_empty()) {
             for strip in strips.chunks_exact_mut(*pitch) {
@@ -122,14 +156,14 @@ impl Bank {
                 fill_zeroes(&mut line[..self.x.folded()]);
             }
             multiply::<S, FOLD>(simd, band, spectrum, line);
-            self.x.inverse.run(simd, line);
+            self.x.inverse.transform(simd, line);
             for (index, strip) in strips.chunks_exact_mut(*pitch).enumerate() {
                 let columns = &line[index * LANES * self.x.stride..];
-                turn::<S, FOLD>(simd, columns, self.x.stride, strip, slots);
+                transpose_rows::<S, FOLD>(simd, columns, self.x.stride, strip, slots);
             }
         }
         for strip in strips.chunks_exact_mut(*pitch) {
-            self.y.inverse.run(simd, strip);
+            self.y.inverse.transform(simd, strip);
         }
     }
 }
@@ -171,7 +205,7 @@ fn multiply<S: Simd, const ADD: bool>(simd: S, band: &Band, spectrum: &[Row], li
 
 /// Transposes sixteen rows of `from`, `stride` apart, onto the rows `slots` of `to`.
 #[inline(always)]
-fn turn<S: Simd, const ADD: bool>(
+fn transpose_rows<S: Simd, const ADD: bool>(
     simd: S,
     from: &[Row],
     stride: usize,

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use ndarray::Array3;
 use rustfft::num_complex::Complex64;
 
+use super::Memory;
 use super::fft::{Fft, fast_len, smooth_part};
 use super::filters::{Filter, Spectrum};
 use crate::Result;
@@ -107,6 +108,7 @@ pub struct Bank {
     /// The slot of each vertical frequency; lanes past the last one go to a spare row.
     pub(super) y_slots: Vec<usize>,
     pub(super) filters: Vec<Vec<Band>>,
+    pub(super) spare: Arc<Mutex<Option<Memory>>>,
 }
 
 impl Bank {
@@ -150,7 +152,7 @@ impl Bank {
         let bytes = filters.iter().flatten().map(|band| 4 * (band.re.len() + band.im.len())).sum();
         let mut y_slots: Vec<_> = (0..y.padded()).map(|frequency| y.slot(frequency)).collect();
         y_slots.resize(y.padded().next_multiple_of(LANES), y.folded());
-        Ok(Self { key, bytes, y, x, y_slots, filters })
+        Ok(Self { key, bytes, y, x, y_slots, filters, spare: Arc::default() })
     }
 
     /// Each filter's spectrum `(filters, height, width)` at the padded size, zero frequency first.

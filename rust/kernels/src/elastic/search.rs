@@ -88,7 +88,7 @@ type Stages = [Vec<Candidate>; 3];
 /// use facecore_kernels::elastic::{Encoder, Index, Search, Strategy, Template};
 /// use facecore_kernels::image::{Stack, extract::Extractor};
 ///
-/// let faces = ndarray::Array3::from_shape_fn((2, 96, 80), |(n, y, x)| (x * x * (y + n) % 251) as u8);
+/// let faces = ndarray::Array3::from_shape_simple_fn((2, 96, 80), || fastrand::u8(..));
 /// let mut bytes = vec![0; 2 * size_of::<Template>()];
 /// Encoder::new((96, 80))?.extract_all(Stack::U8(faces.view()), &mut bytes)?;
 /// let index = Index::default().with(bytemuck::cast_slice(&bytes));

@@ -1,25 +1,36 @@
 //! Gradientfaces: the direction of the smoothed gradient, in 256 steps of a turn.
 //!
+//! ```text
+//! smooth = the image, filtered down and then along, over a reflected border
+//! dx, dy = central differences of smooth
+//! angle  = atan2(dy, dx)
+//! ```
+//!
 //! Zero points right and 64 points down. A pixel with no gradient gets zero.
+//!
+//! Rows stream through all three steps, so only a few are ever in memory. Any other derivative
+//! is a central difference after some more smoothing, which then differs between dx and dy.
 
 use std::f32::consts::TAU;
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::Result;
 use crate::image::extract::Extractor;
 use crate::image::{Plane, Shape, check_shape, reflect};
 use crate::runtime::error::within;
-use crate::runtime::simd::{Aligned, LANES, level, low_bytes, put};
+use crate::runtime::simd::{Aligned, LANES, level};
 
-/// A gradient below this share of the brightest pixel is rounding.
-const ROUNDING: f32 = 1e-7;
-/// Rows filtered along before any is filtered down: enough that the stores have landed before
-/// they are read back, few enough to stay in the first-level cache.
-const BLOCK: usize = 8;
-/// Rows filtered together, to share the loop over taps and hide the latency of its sums.
-const GROUP: usize = 4;
+/// A difference below this share of the brightest pixel is rounding.
+const ROUNDING: f32 = 2e-7;
+/// Pairs of taps that one sweep along a line adds up.
+const SWEEP: usize = 4;
+/// The latest rows that are kept of each step.
+const RING: usize = 4;
+
+/// An even filter's weights, from the centre outwards, with zeros to fill the last sweep.
+type Taps = Vec<f32>;
 
 fn convolve(a: &[f64], b: &[f64]) -> Vec<f64> {
     let mut out = vec![0.0; a.len() + b.len() - 1];
@@ -29,10 +40,39 @@ fn convolve(a: &[f64], b: &[f64]) -> Vec<f64> {
     out
 }
 
+fn half(filter: &[f64]) -> Taps {
+    let single = |&weight: &f64| if weight.abs() < 1e-12 { 0.0 } else { weight as f32 };
+    let mut taps: Taps = filter[filter.len() / 2..].iter().map(single).collect();
+    taps.resize(1 + (taps.len() - 1).max(1).next_multiple_of(SWEEP), 0.0);
+    taps
+}
+
+/// The even filter whose central difference is the `odd` one.
+fn integral(odd: &[f64]) -> Vec<f64> {
+    let mut even = vec![0.0; odd.len() + 2];
+    for (at, weight) in odd.iter().enumerate() {
+        even[at + 2] = even[at] - 2.0 * weight;
+    }
+    // It is two taps shorter, and keeps the zeros at its ends so that both have one radius.
+    even[1..=odd.len()].to_vec()
+}
+
+/// Gradientfaces of images of one shape.
+///
+/// ```
+/// use facecore_kernels::features::gradient::Gradientface;
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let brighter_below = ndarray::Array3::from_shape_fn((1, 8, 8), |(_, y, _)| 10 * y as u8);
+/// let mut angles = [0; 64];
+/// Gradientface::bspline((8, 8), 3, 3)?.extract_all(Stack::U8(brighter_below.view()), &mut angles)?;
+/// assert_eq!(angles, [64; 64]);
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct Gradientface {
     shape: Shape,
-    /// From the centre outwards, the weights of the even smoother and of the odd derivative.
-    taps: Vec<(f32, f32)>,
+    /// The filters down and along: first those for dx, and last those for dy.
+    layers: Vec<[Taps; 2]>,
 }
 
 impl Gradientface {
@@ -46,7 +86,7 @@ impl Gradientface {
             // An even length has no centre; averaging neighbours gives it one.
             spline = convolve(&spline, &[0.5, 0.5]);
         }
-        Self::new(shape, &spline, &[0.0, 1.0, 0.0], &[-0.5, 0.0, 0.5])
+        Self::new(shape, vec![[half(&spline), half(&spline)]])
     }
 
     /// Smooths with a Gaussian, then takes derivatives of the same Gaussian.
@@ -59,194 +99,140 @@ impl Gradientface {
         bell.iter_mut().for_each(|weight| *weight /= total);
         let gain: f64 = offsets().zip(&bell).map(|(x, weight)| x * x * weight).sum();
         let slope: Vec<_> = offsets().zip(&bell).map(|(x, weight)| x * weight / gain).collect();
-        Self::new(shape, &bell, &bell, &slope)
+        let (across, along) = (convolve(&bell, &bell), integral(&convolve(&bell, &slope)));
+        Self::new(shape, vec![[half(&across), half(&along)], [half(&along), half(&across)]])
     }
 
-    fn new(shape: Shape, smooth: &[f64], across: &[f64], along: &[f64]) -> Result<Self> {
+    fn new(shape: Shape, layers: Vec<[Taps; 2]>) -> Result<Self> {
         check_shape(shape)?;
-        let (even, odd) = (convolve(smooth, across), convolve(smooth, along));
-        let single = |weight: f64| if weight.abs() < 1e-12 { 0.0 } else { weight as f32 };
-        let taps = even.iter().zip(&odd).skip(even.len() / 2);
-        Ok(Self { shape, taps: taps.map(|(&even, &odd)| (single(even), single(odd))).collect() })
+        Ok(Self { shape, layers })
     }
 
     fn radius(&self) -> usize {
-        self.taps.len() - 1
+        self.layers[0][0].len() - 1
     }
 
     /// Room for the reflected border on each side of a line.
     fn margin(&self) -> usize {
-        self.taps.len().next_multiple_of(LANES)
-    }
-
-    fn strips(&self) -> usize {
-        self.shape.1.div_ceil(LANES)
+        (self.radius() + 1).next_multiple_of(LANES)
     }
 
     fn pitch(&self) -> usize {
-        self.strips() * LANES + 2 * self.margin()
+        self.shape.1.next_multiple_of(LANES) + 2 * self.margin()
     }
 
-    fn run<S: Simd>(&self, simd: S, image: &Plane, lines: &mut Lines, out: &mut [u8]) {
-        let (height, mut ready) = (self.shape.0, 0);
-        for top in (0..height).step_by(BLOCK) {
-            while ready < height.min(top + BLOCK + self.radius()) {
-                self.filter_along(simd, image, ready, lines);
-                ready += BLOCK;
-            }
-            for y in (top..height.min(top + BLOCK)).step_by(GROUP) {
-                self.filter_down(simd, lines, y, out);
-            }
-        }
-    }
-
-    /// Smooths and differentiates a block of rows along their length, into the ring.
+    /// Each step runs a row behind what it reads, so that those stores have landed.
     #[simd]
-    fn filter_along<S: Simd>(&self, simd: S, image: &Plane, top: usize, lines: &mut Lines) {
-        let (margin, pitch, strips) = (self.margin(), self.pitch(), self.strips());
-        let Lines { padded, border, ring, slots } = lines;
-        for (y, line) in (top..self.shape.0).zip(padded.chunks_exact_mut(pitch)) {
-            let runs = line[margin..].as_chunks_mut::<LANES>().0;
-            for (strip, run) in runs[..strips].iter_mut().enumerate() {
-                *run = image.run(simd, y, strip * LANES).into();
-            }
-            let pixels = &image.pixels()[y * self.shape.1..];
-            border.iter().for_each(|&(to, from)| line[to] = pixels[from]);
-        }
-        let ring: &mut [Pair] = bytemuck::cast_slice_mut(ring);
-        let first = slots[top + self.radius()];
-        for (group, lines) in padded.chunks_exact(GROUP * pitch).enumerate() {
-            for x in (0..strips * LANES).step_by(S::f32s::LEN) {
-                let window = |row: usize| &lines[row * pitch + margin + x - self.radius()..];
-                let sums = self.along(simd, [window(0), window(1), window(2), window(3)]);
-                for (row, (even, odd)) in sums.into_iter().enumerate() {
-                    let pair = &mut ring[first + (group * GROUP + row) * strips + x / LANES];
-                    even.store_slice(&mut pair[0][x % LANES..][..S::f32s::LEN]);
-                    odd.store_slice(&mut pair[1][x % LANES..][..S::f32s::LEN]);
+    fn stream<S: Simd>(&self, simd: S, image: &Plane, lines: &mut Lines, out: &mut [u8]) {
+        let ((height, width), margin, pitch) = (self.shape, self.margin(), self.pitch());
+        let Lines { down, smooth, rows, columns, border, angles } = lines;
+        let line = |layer: usize, y: usize| (layer * RING + y % RING) * pitch;
+        let inside = margin..pitch - margin;
+        for y in 0..height + 3 {
+            for (layer, [down_taps, along_taps]) in self.layers.iter().enumerate() {
+                if y < height {
+                    let to = &mut down[line(layer, y)..][..pitch];
+                    filter(simd, image.padded(), &rows[y..], down_taps, &mut to[inside.clone()]);
+                    border.iter().for_each(|&(outer, inner)| to[outer] = to[inner]);
+                }
+                if (1..=height).contains(&y) {
+                    let (from, to) =
+                        (&down[line(layer, y - 1)..], &mut smooth[line(layer, y - 1)..]);
+                    filter(simd, from, columns, along_taps, &mut to[inside.clone()]);
+                    (to[margin - 1], to[margin + width]) = (to[margin], to[margin + width - 1]);
                 }
             }
-        }
-    }
-
-    /// Taps are taken in pairs about the centre, so that a flat patch has a slope of exactly zero.
-    #[inline(always)]
-    fn along<S: Simd>(&self, simd: S, mut windows: [&[f32]; GROUP]) -> [Sums<S>; GROUP] {
-        let (zero, radius) = (S::f32s::splat(simd, 0.0), self.radius());
-        for window in &mut windows {
-            *window = &window[..2 * radius + S::f32s::LEN];
-        }
-        let mut sums = [(zero, zero); GROUP];
-        for (sums, window) in sums.iter_mut().zip(windows) {
-            sums.0 = S::f32s::from_slice(simd, &window[radius..][..S::f32s::LEN]) * self.taps[0].0;
-        }
-        for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
-            for (sums, window) in sums.iter_mut().zip(windows) {
-                let before = S::f32s::from_slice(simd, &window[radius - tap..][..S::f32s::LEN]);
-                let after = S::f32s::from_slice(simd, &window[radius + tap..][..S::f32s::LEN]);
-                add_tap::<S>(sums, after + before, after - before, weights);
+            if let Some(y) = y.checked_sub(3) {
+                let (last, at) =
+                    (self.layers.len() - 1, |start: usize| &smooth[start + margin - 1..]);
+                let (above, below) = (y.saturating_sub(1), (y + 1).min(height - 1));
+                let [above, below] = [above, below].map(|y| &at(line(last, y))[1..]);
+                let sides = [at(line(0, y)), &at(line(0, y))[2..], above, below];
+                write_angles(simd, sides, angles, &mut out[y * width..][..width]);
             }
         }
-        sums
-    }
-
-    /// Finishes a group of rows, and writes their angles.
-    #[simd]
-    fn filter_down<S: Simd>(&self, simd: S, lines: &Lines, top: usize, out: &mut [u8]) {
-        let slots = &lines.slots[top..][..GROUP + 2 * self.radius()];
-        // Right to left, so that what a run spills into the next row is overwritten.
-        for strip in (0..self.strips()).rev() {
-            let ring: &[Pair] = &bytemuck::cast_slice(&lines.ring)[strip..];
-            let mut angles = [[0; LANES]; GROUP];
-            for lane in (0..LANES).step_by(S::f32s::LEN) {
-                for (angles, (dx, dy)) in angles.iter_mut().zip(self.down(simd, ring, slots, lane))
-                {
-                    direction::<S>(dy, dx).store_slice(&mut angles[lane..][..S::f32s::LEN]);
-                }
-            }
-            for (y, angles) in (top..).zip(angles) {
-                put(out, (y * self.shape.1 + strip * LANES).min(out.len()), low_bytes(angles));
-            }
-        }
-    }
-
-    /// Smooths the slopes downwards for dx, and differentiates the smoothed rows for dy.
-    #[inline(always)]
-    fn down<S: Simd>(
-        &self,
-        simd: S,
-        ring: &[Pair],
-        slots: &[usize],
-        lane: usize,
-    ) -> [Sums<S>; GROUP] {
-        let (zero, radius) = (S::f32s::splat(simd, 0.0), self.radius());
-        let (mut above, mut sums) = ([(zero, zero); GROUP], [(zero, zero); GROUP]);
-        for row in 0..GROUP {
-            above[row] = load(simd, &ring[slots[radius + row]], lane);
-            sums[row].0 = above[row].1 * self.taps[0].0;
-        }
-        // Each further tap needs only one new row above the group and one below.
-        let mut below = above;
-        for (tap, &weights) in self.taps.iter().enumerate().skip(1) {
-            let highest = load(simd, &ring[slots[radius - tap]], lane);
-            let lowest = load(simd, &ring[slots[radius + tap + GROUP - 1]], lane);
-            above = [highest, above[0], above[1], above[2]];
-            below = [below[1], below[2], below[3], lowest];
-            for row in 0..GROUP {
-                let (above, below) = (above[row], below[row]);
-                add_tap::<S>(&mut sums[row], below.1 + above.1, below.0 - above.0, weights);
-            }
-        }
-        sums
     }
 }
 
-/// A run smoothed, and the same run differentiated.
-type Pair = [[f32; LANES]; 2];
-type Sums<S> = (<S as Simd>::f32s, <S as Simd>::f32s);
-
+/// Fills `out` with a weighted sum of lines of `values`, which begin at `starts`. The middle one
+/// of those is the filter's centre.
 #[inline(always)]
-fn load<S: Simd>(simd: S, pair: &Pair, lane: usize) -> Sums<S> {
-    let (smooth, slope) = (&pair[0][lane..][..S::f32s::LEN], &pair[1][lane..][..S::f32s::LEN]);
-    (S::f32s::from_slice(simd, smooth), S::f32s::from_slice(simd, slope))
+fn filter<S: Simd>(simd: S, values: &[f32], starts: &[usize], taps: &[f32], out: &mut [f32]) {
+    let (radius, out) = (taps.len() - 1, out.as_chunks_mut::<LANES>().0);
+    let len = out.len();
+    let line = |tap: usize| &values[starts[tap]..].as_chunks::<LANES>().0[..len];
+    for (done, weights) in (0..).step_by(SWEEP).zip(taps[1..].as_chunks::<SWEEP>().0) {
+        let (mut pairs, centre) = ([(line(radius), line(radius)); SWEEP], line(radius));
+        for (tap, pair) in (done + 1..).zip(&mut pairs) {
+            *pair = (line(radius - tap), line(radius + tap));
+        }
+        let (weights, middle) = (*weights, taps[0]);
+        for x in 0..len {
+            let mut sum = match done {
+                0 => f32x16::load_array(simd, centre[x]) * middle,
+                _ => f32x16::load_array(simd, out[x]),
+            };
+            for (weight, (before, after)) in weights.into_iter().zip(pairs) {
+                let both = f32x16::load_array(simd, before[x]) + f32x16::load_array(simd, after[x]);
+                sum = both.mul_add(weight, sum);
+            }
+            out[x] = sum.into();
+        }
+    }
 }
 
+/// One row's angles, from its smoothed neighbours: left, right, above and below.
 #[inline(always)]
-fn add_tap<S: Simd>(sums: &mut Sums<S>, sum: S::f32s, gap: S::f32s, (even, odd): (f32, f32)) {
-    *sums = (sum.mul_add(even, sums.0), gap.mul_add(odd, sums.1));
+fn write_angles<S: Simd>(simd: S, sides: [&[f32]; 4], angles: &mut [[u32; LANES]], out: &mut [u8]) {
+    let width = out.len();
+    let [left, right, above, below] =
+        sides.map(|side| &side.as_chunks().0[..width.div_ceil(LANES)]);
+    // In two loops, since one long chain of steps would leave most of the CPU waiting.
+    for (strip, angles) in angles[..width.div_ceil(LANES)].iter_mut().enumerate() {
+        let dx = f32x16::load_array(simd, right[strip]) - f32x16::load_array(simd, left[strip]);
+        let dy = f32x16::load_array(simd, below[strip]) - f32x16::load_array(simd, above[strip]);
+        *angles = direction(dy, dx);
+    }
+    out.iter_mut().zip(angles.as_flattened()).for_each(|(byte, &angle)| *byte = angle as u8);
 }
 
 /// `atan2` in 256 steps, rounded to the nearest, in each lane's low byte.
 #[inline(always)]
-fn direction<S: Simd>(dy: S::f32s, dx: S::f32s) -> S::u32s {
-    // Abramowitz and Stegun 4.4.47: within 1e-5 radians on 0..1, a 2,000th of a step.
+fn direction<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> [u32; LANES] {
+    // Abramowitz and Stegun 4.4.47: within 1e-5 radians on -1..1, a 2,000th of a step.
     const ATAN: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
     // Adding this leaves the rounded value, modulo 256, in the low byte.
     const ROUND: f32 = 12_582_912.0;
-    let constant = |value| S::f32s::splat(dx.token(), value);
-    let (run, rise) = (dx.abs(), dy.abs());
-    let larger = run.max(rise);
-    let ratio = run.min(rise) / larger;
+    let constant = |value| f32x16::splat(dx.token(), value);
+    // The tangent of the angle from the diagonal, which needs no choice of octant.
+    let size = dy.abs() + dx.abs();
+    let ratio = (dx.abs() - dy.abs()) / size;
     let mut series = constant(ATAN[0] * 256.0 / TAU);
     for term in &ATAN[1..] {
         series = series.mul_add(ratio * ratio, term * 256.0 / TAU);
     }
-    let angle = series * ratio;
-    let angle = rise.simd_gt(run).select(constant(64.0) - angle, angle);
-    let angle = dx.simd_lt(0.0).select(constant(128.0) - angle, angle).copysign(dy);
-    let angle = larger.simd_gt(ROUNDING).select(angle, constant(0.0));
-    (angle + ROUND).to_bits()
+    let from_upright = series.mul_add(ratio, 32.0);
+    let angle = flipped_by(constant(64.0) - flipped_by(from_upright, dx), dy);
+    let angle = size.simd_gt(ROUNDING).select(angle, constant(0.0));
+    (angle + ROUND).to_bits().into()
+}
+
+#[inline(always)]
+fn flipped_by<S: Simd>(value: f32x16<S>, sign: f32x16<S>) -> f32x16<S> {
+    (value.to_bits() ^ (sign.to_bits() & 0x8000_0000)).bitcast()
 }
 
 pub struct Lines {
-    /// A block of rows between their margins.
-    padded: Aligned<f32>,
-    /// Copies `(to, from)` that reflect a row into its margins.
+    /// For each layer, a ring of rows filtered down, and of rows filtered both ways.
+    down: Aligned<f32>,
+    smooth: Aligned<f32>,
+    /// Where each row starts in the image, from `radius` rows above it to as many below.
+    rows: Vec<usize>,
+    /// Where each tap starts in a line.
+    columns: Vec<usize>,
+    /// Copies `(to, from)` that reflect a line into its margins.
     border: Vec<(usize, usize)>,
-    /// The latest rows filtered along, each a [`Pair`] a strip.
-    ring: Aligned<f32>,
-    /// Where each row is in the ring, from `radius` rows above the image to a group past as many
-    /// below it.
-    slots: Vec<usize>,
+    angles: Vec<[u32; LANES]>,
 }
 
 impl Extractor for Gradientface {
@@ -265,13 +251,15 @@ impl Extractor for Gradientface {
         let (height, width) = self.shape;
         let (radius, margin) = (self.radius() as isize, self.margin());
         let outside = (-radius..0).chain(width as isize..width as isize + radius);
-        let rows = (2 * self.radius().next_multiple_of(BLOCK) + BLOCK).next_power_of_two();
-        let slot = |y| (reflect(y, height) & (rows - 1)) * self.strips();
+        let ring = Aligned::zeros(self.layers.len() * RING * self.pitch());
+        let place = |x| margin.wrapping_add_signed(x);
         Lines {
-            padded: Aligned::zeros(BLOCK * self.pitch()),
-            border: outside.map(|x| (margin.wrapping_add_signed(x), reflect(x, width))).collect(),
-            ring: Aligned::zeros(rows * self.strips() * 2 * LANES),
-            slots: (-radius..(height + GROUP) as isize + radius).map(slot).collect(),
+            down: ring.clone(),
+            smooth: ring,
+            angles: vec![[0; LANES]; width.div_ceil(LANES)],
+            rows: (-radius..height as isize + radius).map(|y| reflect(y, height) * width).collect(),
+            columns: (-radius..=radius).map(place).collect(),
+            border: outside.map(|x| (place(x), margin + reflect(x, width))).collect(),
         }
     }
 
@@ -280,7 +268,7 @@ impl Extractor for Gradientface {
     }
 
     fn extract(&self, image: &mut Plane, lines: &mut Lines, out: &mut [u8]) -> Result<()> {
-        dispatch!(level(), simd => self.run(simd, image, lines, out));
+        dispatch!(level(), simd => self.stream(simd, image, lines, out));
         Ok(())
     }
 }

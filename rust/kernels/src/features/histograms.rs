@@ -12,6 +12,8 @@ use crate::runtime::simd::{LANES, level};
 
 /// Rows of `b` in a tile, whose distances to every row of `a` are one piece of work.
 const TILE: usize = 8;
+/// Keeps empty bins from dividing by zero, with a square that is still a normal number.
+const TINY: f32 = 1e-15;
 
 /// Fills `out`, `(maps, rows, columns, bins)`, with each block's mean vote for each bin.
 ///
@@ -105,24 +107,20 @@ pub fn chi_square(a: ArrayView2<f32>, b: ArrayView2<f32>, out: &mut [f32]) -> Re
 /// Two bins share one division, as p/q + r/s = (ps + rq) / qs, since dividing is the slow part.
 #[simd]
 fn pair<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-    // Keeps empty bins from dividing by zero, with a square that is still a normal number.
-    const TINY: f32 = 1e-15;
     let ((a_runs, a_rest), (b_runs, b_rest)) =
         (a.as_chunks::<{ 2 * LANES }>(), b.as_chunks::<{ 2 * LANES }>());
     let mut sum = f32x16::splat(simd, 0.0);
     for (a, b) in a_runs.iter().zip(b_runs) {
-        let [(p, q), (r, s)] = [0, LANES].map(
-            #[inline(always)]
-            |at| {
-                let (a, b) = (
-                    f32x16::from_slice(simd, &a[at..][..LANES]),
-                    f32x16::from_slice(simd, &b[at..][..LANES]),
-                );
-                ((a - b) * (a - b), a + b + TINY)
-            },
-        );
+        let ((p, q), (r, s)) = (fraction(simd, a, b), fraction(simd, &a[LANES..], &b[LANES..]));
         sum += p.mul_add(s, r * q) / (q * s);
     }
     let rest = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b) / (a + b + TINY));
     sum.reduce_sum() + rest.sum::<f32>()
+}
+
+/// The numerator and denominator of the first run of bins.
+#[inline(always)]
+fn fraction<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> (f32x16<S>, f32x16<S>) {
+    let (a, b) = (f32x16::from_slice(simd, &a[..LANES]), f32x16::from_slice(simd, &b[..LANES]));
+    ((a - b) * (a - b), a + b + TINY)
 }

@@ -12,7 +12,7 @@ use crate::image::extract::{Extractor, original_scale};
 use crate::image::{Plane, Shape};
 use crate::runtime::error::within;
 use crate::runtime::parallel;
-use crate::runtime::simd::{LANES, level, put};
+use crate::runtime::simd::{LANES, level, write_run};
 
 const MAX_SCALES: usize = 8;
 
@@ -66,7 +66,7 @@ impl Magnitudes {
             for y in 0..height {
                 for strip in 0..width.div_ceil(LANES) {
                     let run = magnitude(simd, &response, y, strip) * gain;
-                    put(map, y * width + strip * LANES, run.into());
+                    write_run(map, y * width + strip * LANES, run.into());
                 }
             }
         }

@@ -13,7 +13,7 @@ use crate::image::extract::Extractor;
 use crate::image::{Plane, Shape};
 use crate::runtime::error::within;
 use crate::runtime::parallel;
-use crate::runtime::simd::{Aligned, LANES, level, low_bytes, put};
+use crate::runtime::simd::{Aligned, LANES, level, low_bytes, write_run};
 
 /// A response below this share of the image's contrast is rounding, and counts as zero.
 pub(crate) const ROUNDING: f32 = 1e-6;
@@ -156,8 +156,8 @@ impl Olgbp {
             for (y, row) in rows.enumerate() {
                 for (strip, &words) in row.iter().enumerate() {
                     let at = y * width + strip * LANES;
-                    put(re, at, low_bytes(words));
-                    put(im, at, low_bytes((u32x16::load_array(simd, words) >> 8).into()));
+                    write_run(re, at, low_bytes(words));
+                    write_run(im, at, low_bytes((u32x16::load_array(simd, words) >> 8).into()));
                 }
             }
         }

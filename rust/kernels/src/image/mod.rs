@@ -147,6 +147,12 @@ impl Plane {
         &mut self.data[..self.shape.0 * self.shape.1]
     }
 
+    /// The pixels, and two runs of zeros.
+    #[inline(always)]
+    pub(crate) fn padded(&self) -> &[f32] {
+        &self.data
+    }
+
     /// A run of pixels; lanes past the end of the row hold other, finite values.
     #[inline(always)]
     pub(crate) fn run<S: Simd>(&self, simd: S, y: usize, x: usize) -> f32x16<S> {
@@ -169,7 +175,11 @@ fn normalize<S: Simd, P: Pixel>(_: S, source: &[P], out: &mut [f32]) -> f64 {
     let peak = P::peak(source);
     let gain = 1.0 / peak.max(f64::MIN_POSITIVE);
     for (out, &value) in out.iter_mut().zip(source) {
-        *out = (value.into() * gain) as f32;
+        // Whole numbers fit single precision, where the same quotient takes half the time.
+        *out = match size_of::<P>() {
+            1 | 2 => value.into() as f32 / peak.max(1.0) as f32,
+            _ => (value.into() * gain) as f32,
+        };
     }
     peak
 }

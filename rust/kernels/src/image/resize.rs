@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 use crate::Result;
 use crate::image::extract::{Extractor, original_scale};
 use crate::image::{Plane, Shape, check_shape};
-use crate::runtime::simd::{LANES, level, put, transpose};
+use crate::runtime::simd::{LANES, level, transpose, write_run};
 
 /// For each output position along one axis, the inputs it averages and their weights.
 struct Windows {
@@ -85,7 +85,7 @@ impl Resize {
                 }
                 let starts = (strip * LANES..out.len()).step_by(self.to.1);
                 for (at, row) in starts.zip(transpose(tile)) {
-                    put(out, at, row.into());
+                    write_run(out, at, row.into());
                 }
             }
         }

@@ -100,17 +100,17 @@ impl<T: Pod> DerefMut for Aligned<T> {
 /// Writes a run at `at`, cut short at the end of `out`. A run that overhangs its row spills
 /// into the next one, so rows must be written in order.
 #[inline(always)]
-pub(crate) fn put<T: Copy>(out: &mut [T], at: usize, run: [T; LANES]) {
+pub(crate) fn write_run<T: Copy>(out: &mut [T], at: usize, run: [T; LANES]) {
     match out[at..].first_chunk_mut() {
         Some(whole) => *whole = run,
-        None => put_tail(&mut out[at..], run),
+        None => write_tail(&mut out[at..], run),
     }
 }
 
 /// Kept out of line, or the compiler merges both cases into one slow call to `memcpy`.
 #[cold]
 #[inline(never)]
-fn put_tail<T: Copy>(out: &mut [T], run: [T; LANES]) {
+fn write_tail<T: Copy>(out: &mut [T], run: [T; LANES]) {
     out.copy_from_slice(&run[..out.len()]);
 }
 

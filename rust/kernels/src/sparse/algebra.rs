@@ -43,22 +43,22 @@ pub(super) fn store<S: Simd, T: Real>(vector: Vector<S, T>, values: &mut [T], at
     vector.store_slice(&mut values[at..at + Vector::<S, T>::LEN]);
 }
 
-/// For each of `N` weight vectors, the weighted sum of a panel's rows, over the `VECTORS`
-/// vectors from `column` on. Correlations, the Gram matrix and OMP's update are all this sum.
+/// For each of `N` weight vectors, the weighted sum of a panel's rows, over the `V` vectors from
+/// `column` on. Correlations, the Gram matrix and OMP's update are all this sum.
 #[inline(always)]
-pub(super) fn combine<S: Simd, T: Real, const N: usize>(
+pub(super) fn combine<S: Simd, T: Real, const N: usize, const V: usize>(
     simd: S,
     mut weights: [&[T]; N],
     panel: &[[T; PANEL]],
     column: usize,
-) -> [[Vector<S, T>; VECTORS]; N] {
+) -> [[Vector<S, T>; V]; N] {
     let width = Vector::<S, T>::LEN;
-    let mut sums = [[Vector::<S, T>::splat(simd, T::zero()); VECTORS]; N];
+    let mut sums = [[Vector::<S, T>::splat(simd, T::zero()); V]; N];
     for weights in &mut weights {
         *weights = &weights[..panel.len()];
     }
     for (index, row) in panel.iter().enumerate() {
-        let row = &row[column..column + VECTORS * width];
+        let row = &row[column..column + V * width];
         for n in 0..N {
             let weight = Vector::<S, T>::splat(simd, weights[n][index]);
             for (v, sum) in sums[n].iter_mut().enumerate() {
@@ -67,6 +67,31 @@ pub(super) fn combine<S: Simd, T: Real, const N: usize>(
         }
     }
     sums
+}
+
+/// The dot product of each of `a` with each of `b`, which are all as long and padded to whole
+/// panels. Several at once load each value fewer times.
+#[inline(always)]
+pub(super) fn dots<'a, S: Simd, T: Real, const N: usize, const M: usize>(
+    simd: S,
+    mut a: [&'a [T]; N],
+    mut b: [&'a [T]; M],
+) -> [[T; M]; N] {
+    let (width, len) = (Vector::<S, T>::LEN, a[0].len());
+    a.iter_mut().chain(&mut b).for_each(|row| *row = &row[..len]);
+    let mut sums = [[Vector::<S, T>::splat(simd, T::zero()); M]; N];
+    for at in (0..len / width).map(|step| step * width) {
+        for (sums, a) in sums.iter_mut().zip(a) {
+            for (sum, b) in sums.iter_mut().zip(b) {
+                *sum = load(simd, a, at).mul_add(load(simd, b, at), *sum);
+            }
+        }
+    }
+    let mut out = [[T::zero(); M]; N];
+    for (out, sum) in out.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+        *out = sum.reduce_sum();
+    }
+    out
 }
 
 /// The dot product of two slices padded to whole panels.
@@ -100,15 +125,19 @@ pub(super) fn copy_row<T: Real>(row: ArrayView1<T>, to: &mut [T]) {
 /// That is zero if it is all zeros, and not finite if any value is not.
 #[simd]
 pub(super) fn normalize<S: Simd, T: Real>(simd: S, values: &mut [T]) -> f64 {
-    let peak = T::peak(values);
-    if !peak.is_normal() {
-        values.fill(T::zero());
-        return if peak.is_finite() { 0.0 } else { peak };
+    let (mut squares, mut peak) = (dot(simd, values, values), 1.0);
+    if !(T::of(1e-20)..T::of(1e20)).contains(&squares) {
+        peak = T::peak(values);
+        if !peak.is_normal() {
+            values.fill(T::zero());
+            return if peak.is_finite() { 0.0 } else { peak };
+        }
+        for value in values.iter_mut() {
+            *value = T::of(Into::<f64>::into(*value) * peak.recip());
+        }
+        squares = dot(simd, values, values);
     }
-    for value in values.iter_mut() {
-        *value = T::of(Into::<f64>::into(*value) * peak.recip());
-    }
-    let length = dot(simd, values, values).sqrt();
+    let length = squares.sqrt();
     for value in values {
         *value *= length.recip();
     }

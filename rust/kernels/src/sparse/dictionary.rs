@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
-use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, dot, normalize, store};
+use super::algebra::{PANEL, Real, Vector, combine, copy_row, dots, normalize, store};
 use crate::runtime::error::{ensure, within};
 use crate::runtime::parallel;
 use crate::runtime::simd::{Aligned, level};
@@ -12,6 +12,9 @@ use crate::{Error, Result};
 
 /// The Gram matrix of this many atoms takes 1.6 GB in `f32`.
 pub const MAX_ATOMS: usize = 20_000;
+
+/// Without panels, this many rows share a pass over the atoms.
+pub(super) const FEW: usize = 2;
 
 pub struct Dictionary<T> {
     pub(super) count: usize,
@@ -44,8 +47,9 @@ impl<T: Real> Dictionary<T> {
         }
         let (panels, gram) = (Aligned::zeros(0), Aligned::zeros(0));
         let mut dictionary = Self { count, features, atoms: unit, lengths, panels, gram };
-        // A lone Gram row costs about as much as eight rows of the whole matrix.
-        if picks > count / 8 {
+        // A lone Gram row costs about as much as four rows of the whole matrix, and packing as
+        // much as a panel's worth of them.
+        if picks > count / 4 + PANEL {
             dictionary.panels = dictionary.pack()?;
             dictionary.gram = dictionary.gram_matrix()?;
         }
@@ -112,12 +116,13 @@ impl<T: Real> Dictionary<T> {
     #[simd]
     pub(super) fn correlate<S: Simd>(&self, simd: S, rows: &[T], first: usize, out: &mut [T]) {
         if self.panels.is_empty() {
-            for (row, out) in
-                rows.chunks_exact(self.pitch()).zip(out.chunks_exact_mut(self.width()))
+            for (rows, out) in
+                rows.chunks(FEW * self.pitch()).zip(out.chunks_mut(FEW * self.width()))
             {
-                for (out, atom) in out.iter_mut().zip(self.atoms.chunks_exact(self.pitch())) {
-                    *out = dot(simd, row, atom);
-                }
+                let last = rows.len() / self.pitch() - 1;
+                let rows =
+                    std::array::from_fn(|n| &rows[n.min(last) * self.pitch()..][..self.pitch()]);
+                self.correlate_few(simd, rows, &mut out[..(last + 1) * self.width()]);
             }
             return;
         }
@@ -125,19 +130,30 @@ impl<T: Real> Dictionary<T> {
         let panels = self.panels.as_chunks().0.chunks_exact(self.features);
         for (index, panel) in panels.enumerate().skip(first) {
             let out = &mut out[index * PANEL..];
-            // As many rows at once as the registers hold.
-            let mut done = 0;
-            if S::f32s::LEN == 16 {
-                done = self.correlate_by::<S, 6>(simd, rows, done..count, panel, out);
-            }
-            done = self.correlate_by::<S, 3>(simd, rows, done..count, panel, out);
-            self.correlate_by::<S, 1>(simd, rows, done..count, panel, out);
+            // As many sums at once as the registers hold.
+            let done = match S::f32s::LEN {
+                16 => self.correlate_by::<S, 6, 4>(simd, rows, 0..count, panel, out),
+                _ => self.correlate_by::<S, 6, 2>(simd, rows, 0..count, panel, out),
+            };
+            let done = self.correlate_by::<S, 2, 4>(simd, rows, done..count, panel, out);
+            self.correlate_by::<S, 1, 4>(simd, rows, done..count, panel, out);
         }
     }
 
-    /// Does `N` rows at a time, and returns the first row left over.
+    /// The same without panels, in one pass over the atoms, for as many rows as `out` holds.
+    #[simd]
+    pub(super) fn correlate_few<S: Simd>(&self, simd: S, rows: [&[T]; FEW], out: &mut [T]) {
+        for first in (0..self.count).step_by(4) {
+            let atoms: [_; 4] = std::array::from_fn(|n| self.atom((first + n).min(self.count - 1)));
+            for (out, found) in out.chunks_exact_mut(self.width()).zip(dots(simd, rows, atoms)) {
+                out[first..self.count].iter_mut().zip(found).for_each(|(out, dot)| *out = dot);
+            }
+        }
+    }
+
+    /// Does `N` rows by `V` vectors at a time, and returns the first row left over.
     #[inline(always)]
-    fn correlate_by<S: Simd, const N: usize>(
+    fn correlate_by<S: Simd, const N: usize, const V: usize>(
         &self,
         simd: S,
         rows: &[T],
@@ -148,8 +164,8 @@ impl<T: Real> Dictionary<T> {
         let lanes = Vector::<S, T>::LEN;
         while todo.len() >= N {
             let weights: [_; N] = std::array::from_fn(|n| &rows[(todo.start + n) * self.pitch()..]);
-            for column in (0..PANEL).step_by(VECTORS * lanes) {
-                let sums = combine(simd, weights, panel, column);
+            for column in (0..PANEL).step_by(V * lanes) {
+                let sums = combine::<S, T, N, V>(simd, weights, panel, column);
                 for (row, sums) in (todo.start..).zip(sums) {
                     let out = &mut out[row * self.width() + column..];
                     for (v, sum) in sums.into_iter().enumerate() {

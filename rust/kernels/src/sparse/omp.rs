@@ -10,13 +10,16 @@
 //! Each picked atom is orthogonalised against the earlier ones, but only its correlations with
 //! the dictionary are kept. Updating the residual's correlations is then one pass with no
 //! triangular solve; the coefficients are solved for once, at the end.
+//!
+//! A few signals do not repay the whole Gram matrix. Each pass over the atoms then makes the
+//! pick's row and that of the runner-up, which is often picked next.
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
-use super::Dictionary;
 use super::algebra::{PANEL, Real, VECTORS, Vector, combine, copy_row, load, normalize, store};
+use super::dictionary::{Dictionary, FEW};
 use crate::runtime::error::{ensure, within};
 use crate::runtime::parallel;
 use crate::runtime::simd::{Aligned, level};
@@ -24,6 +27,7 @@ use crate::{Error, Result};
 
 /// Signals correlated with the dictionary together.
 const BATCH: usize = 48;
+const KEPT_ROWS: usize = 16 * FEW;
 
 /// When to stop picking atoms. Pursuit also stops at a zero residual or a dependent atom.
 #[derive(Clone, Copy, Debug)]
@@ -102,7 +106,47 @@ struct Pursuit<'a, T> {
     basis: Aligned<T>,
     /// The Cholesky factor of the picks' Gram matrix, row after row.
     factor: Vec<T>,
-    gram_row: Aligned<T>,
+    some_rows: GramRows<T>,
+}
+
+/// The rows of the Gram matrix that were made last, when the dictionary has none.
+struct GramRows<T> {
+    rows: Aligned<T>,
+    atoms: [usize; KEPT_ROWS],
+    next: usize,
+}
+
+impl<T: Real> GramRows<T> {
+    #[inline(always)]
+    fn row<S: Simd>(
+        &mut self,
+        simd: S,
+        dictionary: &Dictionary<T>,
+        atom: usize,
+        correlations: &[T],
+    ) -> &[T] {
+        let width = dictionary.width();
+        let place = self.atoms.iter().position(|&kept| kept == atom).unwrap_or(self.next);
+        if self.atoms[place] != atom {
+            let wanted = [atom, self.runner_up(atom, &correlations[..dictionary.count])];
+            let out = &mut self.rows[place * width..][..FEW * width];
+            dictionary.correlate_few(simd, wanted.map(|atom| dictionary.atom(atom)), out);
+            self.atoms[place..][..FEW].copy_from_slice(&wanted);
+            self.next = (place + FEW) % KEPT_ROWS;
+        }
+        &self.rows[place * width..][..width]
+    }
+
+    /// The most correlated of the other atoms that have no row.
+    fn runner_up(&self, atom: usize, correlations: &[T]) -> usize {
+        let mut best = (T::zero(), atom);
+        for (other, strength) in correlations.iter().map(|value| value.abs()).enumerate() {
+            if strength > best.0 && other != atom && !self.atoms.contains(&other) {
+                best = (strength, other);
+            }
+        }
+        best.1
+    }
 }
 
 impl<'a, T: Real> Pursuit<'a, T> {
@@ -114,7 +158,15 @@ impl<'a, T: Real> Pursuit<'a, T> {
             correlations: Aligned::zeros(batch * dictionary.width()),
             basis: Aligned::zeros(stop.n_nonzero * dictionary.width()),
             factor: Vec::new(),
-            gram_row: Aligned::zeros(dictionary.width()),
+            some_rows: GramRows {
+                rows: Aligned::zeros(if dictionary.gram.is_empty() {
+                    KEPT_ROWS * dictionary.width()
+                } else {
+                    0
+                }),
+                atoms: [usize::MAX; _],
+                next: 0,
+            },
         }
     }
 
@@ -149,7 +201,7 @@ impl<'a, T: Real> Pursuit<'a, T> {
     /// The picks for signal `n`, with its weights on their orthogonalised forms.
     #[simd]
     fn pursue<S: Simd>(&mut self, simd: S, n: usize, tolerance: f64) -> Code {
-        let Self { dictionary, stop, correlations, basis, factor, gram_row, .. } = self;
+        let Self { dictionary, stop, correlations, basis, factor, some_rows, .. } = self;
         let (width, limit) = (dictionary.width(), stop.n_nonzero);
         let correlations = &mut correlations[n * width..][..width];
         let basis = basis.as_chunks_mut::<PANEL>().0;
@@ -174,14 +226,18 @@ impl<'a, T: Real> Pursuit<'a, T> {
                 return code;
             }
             let gram = if dictionary.gram.is_empty() {
-                dictionary.correlate(simd, dictionary.atom(atom), 0, gram_row);
-                &gram_row[..]
+                some_rows.row(simd, dictionary, atom, correlations)
             } else {
                 &dictionary.gram[atom * width..][..width]
             };
+            let factor = &factor[start..];
             let panels = gram.as_chunks().0.iter().zip(correlations.as_chunks_mut().0);
             for (basis, (gram, correlations)) in basis.chunks_exact_mut(limit).zip(panels) {
-                deflate(simd, &factor[start..], weight, gram, basis, correlations);
+                // Eight sums hide the latency of each, where a panel is that wide.
+                match PANEL / Vector::<S, T>::LEN {
+                    4 => deflate::<S, T, 4>(simd, factor, weight, gram, basis, correlations),
+                    _ => deflate::<S, T, 8>(simd, factor, weight, gram, basis, correlations),
+                }
             }
         }
     }
@@ -202,7 +258,7 @@ impl<'a, T: Real> Pursuit<'a, T> {
 /// On one panel, appends a pick to the basis and takes its share out of the correlations.
 /// `factor` is the pick's row of the Cholesky factor.
 #[inline(always)]
-fn deflate<S: Simd, T: Real>(
+fn deflate<S: Simd, T: Real, const V: usize>(
     simd: S,
     factor: &[T],
     weight: T,
@@ -211,9 +267,9 @@ fn deflate<S: Simd, T: Real>(
     correlations: &mut [T; PANEL],
 ) {
     let (lanes, picked) = (Vector::<S, T>::LEN, factor.len() - 1);
-    for part in 0..PANEL / (VECTORS * lanes) {
-        let column = part * VECTORS * lanes;
-        let [known] = combine(simd, [factor], &basis[..picked], column);
+    for part in 0..PANEL / (V * lanes) {
+        let column = part * V * lanes;
+        let [known] = combine::<S, T, 1, V>(simd, [factor], &basis[..picked], column);
         for (v, known) in known.into_iter().enumerate() {
             let at = column + v * lanes;
             let novel = (load(simd, gram, at) - known) * factor[picked].recip();
