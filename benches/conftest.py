@@ -3,24 +3,34 @@
 import itertools
 import os
 import platform
+import re
+import subprocess
+import sys
+import timeit
 from pathlib import Path
 
+from facecore import _native
+
+IS_WIDE = _native.get_simd_level() == "avx512"
 # Before NumPy loads: every peer gets one thread, as we do.
 os.environ.update(
     dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 )
+# The OpenBLAS inside SPAMS is too old to know new CPUs, and would take its slowest kernel.
+if core := {"avx512": "SkylakeX", "avx2": "Haswell"}.get(_native.get_simd_level()):
+    os.environ["OPENBLAS_CORETYPE"] = core
 
 import cv2
 import facecore as fc
 import numpy as np
 import pytest
-from facecore import _native
 from facecore.reports.tables import Table
-from pytest_benchmark.fixture import BenchmarkFixture
 
 cv2.setNumThreads(1)
 RATIOS = Table(["work", "peer", "ours", "theirs", "ratio", "target", ""], [])
 MEASURES = Table(["measure", "found", "limit", ""], [])
+#: Rivals take this many turns, each of about this many seconds, so that drift hits them alike.
+TURNS, TURN_SECONDS = 4, 0.06
 
 
 def pytest_addoption(parser):
@@ -34,35 +44,36 @@ def duration(seconds):
     return f"{seconds * scale:.3g} {unit}"
 
 
-@pytest.fixture
-def seconds(request):
-    """The median time of a call. pytest-benchmark's own fixture can be used only once a test."""
-    session = request.config._benchmarksession
-
-    def measure(function):
+def mean_seconds(*functions):
+    """The mean time of each, once it has warmed up."""
+    for function in functions:
         function()
-        options = session.options | {"max_time": 0.15, "min_rounds": 3}
-        timer = BenchmarkFixture(
-            request.node,
-            add_stats=lambda _: None,
-            logger=session.logger,
-            warner=request.node.warn,
-            disabled=False,
-            **options,
-        )
-        timer(function)
-        return timer.stats.stats.median
-
-    return measure
+    counts = [int(TURN_SECONDS / timeit.timeit(f, number=1)) + 1 for f in functions]
+    turns = [
+        [timeit.timeit(f, number=n) / n for f, n in zip(functions, counts, strict=True)]
+        for _ in range(TURNS)
+    ]
+    return np.mean(turns, axis=0).tolist()
 
 
 @pytest.fixture
-def race(seconds):
-    """Time ours (or take its seconds), and the fastest of some peers, for each of ``per`` items."""
+def seconds():
+    return lambda function: mean_seconds(function)[0]
+
+
+@pytest.fixture
+def race():
+    """Time ours and the fastest of some peers, for each of ``per`` items.
+
+    A pair of targets, or of counts, is for AVX-512 and the rest, or for ours and the peers.
+    """
 
     def run(work, ours, peers, target=2, per=1):
-        mine = seconds(ours) / per if callable(ours) else ours
-        theirs, peer = min((seconds(function) / per, name) for name, function in peers.items())
+        target = target[not IS_WIDE] if isinstance(target, tuple) else target
+        ours_per, peers_per = per if isinstance(per, tuple) else (per, per)
+        mine, *others = mean_seconds(ours, *peers.values())
+        theirs, peer = min(zip(others, peers, strict=True))
+        mine, theirs = mine / ours_per, theirs / peers_per
         verdict = "missed" if target and theirs / mine < target else ""
         times = duration(mine), duration(theirs)
         RATIOS.rows.append([work, peer, *times, theirs / mine, target and f"{target:.2g}", verdict])
@@ -80,16 +91,31 @@ def measure():
     return record
 
 
+@pytest.fixture
+def megabytes():
+    """How much ``work`` adds to a new process's peak memory, or to another of Linux's figures."""
+    if sys.platform != "linux":
+        pytest.skip("reads /proc")
+
+    def run(setup, work, field="VmHWM", whole=False):
+        program = f"""
+import re, numpy as np, facecore as fc
+def used(): return int(re.search(r"{field}:\\s*(\\d+)", open("/proc/self/status").read())[1])
+random = np.random.default_rng(0)
+{setup}
+before = 0 if {whole} else used()
+kept = {work}
+print((used() - before) * 1024 / 1e6)
+"""
+        return float(subprocess.check_output([sys.executable, "-c", program]))
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def pictures():
     """``count`` different faces of any size: Extended Yale B, cropped anew each time round."""
-    try:
-        source = fc.datasets.load("yaleb").images
-    except FileNotFoundError:
-        source = fc.datasets.make_faces(38, 64, (192, 168)).images
-        RATIOS.notes.append(
-            "Extended Yale B is not under FACECORE_DATA, so the faces are rendered."
-        )
+    source = fc.datasets.load("yaleb").images
     source = source[np.random.default_rng(0).permutation(len(source))]
 
     def make(count, size):
@@ -110,10 +136,14 @@ def in_turn():
     )
 
 
+def processor():
+    facts = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", facts.read_text()) if facts.exists() else []
+    return names[0] if names else platform.machine()
+
+
 def pytest_terminal_summary(terminalreporter, config):
-    RATIOS.title = (
-        f"{platform.machine()}, {_native.get_simd_level()}, one thread unless it says two"
-    )
+    RATIOS.title = f"{processor()}, {_native.get_simd_level()}, one thread unless it says two"
     tables = [table for table in (RATIOS, MEASURES) if table.rows]
     terminalreporter.write_line("\n" + "\n\n".join(map(str, tables)))
     if path := config.getoption("table"):

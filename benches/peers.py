@@ -10,8 +10,9 @@ import pyfftw
 import references
 import spams
 from facecore.images.decoding import as_bytes
-from scipy import fft, linalg
+from scipy import fft, linalg, sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import euclidean_distances
 
 
 class PlannedBank:
@@ -70,10 +71,32 @@ def olgbp(shape):
     return extract
 
 
-def gabor(shape, border=64):
-    bank = PlannedBank(shape, border, _kernel_spectra(references.gabor_kernels(border)))
-    kept = slice(0, shape[0] // 8 * 8, 8), slice(0, shape[1] // 8 * 8, 8)
-    return lambda image: np.array([np.abs(response[kept]) for response in bank.responses(image)])
+def gabor(shape, border=64, step=8):
+    """Sampling is folding the spectrum, which one sparse matrix does for all the filters."""
+    small = [references.fast_length(-(-(side + 2 * border) // step)) for side in shape]
+    padded = [step * side for side in small]
+    gains = _kernel_spectra(references.gabor_kernels(border))(padded).real
+    n, y, x = np.nonzero(np.abs(gains) > 1e-6)
+    places = (n * small[0] + y % small[0]) * small[1] + x % small[1], y * padded[1] + x
+    weights = (gains[n, y, x] / np.prod(padded)).astype(np.complex64)
+    fold = sparse.csr_array((weights, places), (40 * np.prod(small), np.prod(padded)))
+    image, spectrum = (pyfftw.zeros_aligned(padded, "F") for _ in range(2))
+    maps = pyfftw.zeros_aligned((40, *small), "F")
+    forward = pyfftw.FFTW(image, spectrum, (0, 1))
+    inverse = pyfftw.FFTW(maps, maps, (1, 2), "FFTW_BACKWARD")
+    pad = [
+        n for full, side in zip(padded, shape, strict=True) for n in (border, full - side - border)
+    ]
+    rows, columns = (slice(border // step, (border + side) // step) for side in shape)
+
+    def extract(pixels):
+        image.real = cv2.copyMakeBorder(pixels, *pad, cv2.BORDER_REFLECT)
+        forward.execute()
+        maps.reshape(-1)[:] = fold @ spectrum.reshape(-1)
+        inverse.execute()
+        return np.abs(maps[:, rows, columns])
+
+    return extract
 
 
 def circular_statistics(shape):
@@ -125,26 +148,38 @@ def ksvd_iteration(signals, atoms, n_nonzero):
 
 
 def bi_2dlpp(images, labels, probes, count=8, k=5):
-    """The method as one would first write it in NumPy, with no Kronecker product."""
-    images = images.astype(float)
+    """In float32, with a sparse graph and no Kronecker product."""
+    images, probes = images.astype(np.float32), probes.astype(np.float32)
+    mean = images.mean(axis=0)
+    images -= mean
     rows, same = images.reshape(len(images), -1), labels[:, None] == labels
     gram = rows @ rows.T
     squares = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
     heat = np.exp(-squares / squares.mean())
     alike = (heat[~same] > heat[~same].mean()).sum() / 2
+    np.fill_diagonal(squares, np.inf)
     edges = np.zeros_like(same)
-    for i, order in enumerate(np.argsort(squares)[:, 1:]):
-        edges[i, order[same[i, order]][:k]] = edges[i, order[~same[i, order]][:k]] = True
-    graph = np.where(same, heat * (1 + heat) / len(rows), heat * (1 - heat) / alike) * (
-        edges | edges.T
-    )
-    smoothed = ((np.diag(graph.sum(axis=1)) - graph) @ rows).reshape(images.shape)
-    centred = images - images.mean(axis=0)
-    means = ((same / same.sum(axis=1)) @ centred.reshape(rows.shape)).reshape(images.shape)
+    for kind in same, ~same:
+        allowed = np.where(kind, squares, np.inf)
+        nearest = np.argpartition(allowed, k, axis=1)[:, :k]
+        np.put_along_axis(found := np.zeros_like(same), nearest, True, axis=1)
+        edges |= found & np.isfinite(allowed)
+    i, j = np.nonzero(edges | edges.T)
+    heat = heat[i, j]
+    weights = np.where(same[i, j], heat * (1 + heat) / len(rows), heat * (1 - heat) / alike)
+    graph = sparse.csr_array((weights.astype(np.float32), (i, j)), same.shape)
+    smoothed = ((sparse.diags_array(graph.sum(axis=1)) - graph) @ rows).reshape(images.shape)
+    members = sparse.csr_array(np.unique(labels)[:, None] == labels, dtype=np.float32)
+    means = (members @ rows / np.sqrt(members.sum(axis=1))[:, None]).reshape(-1, *mean.shape)
 
-    def scatter(a, b, axis):
-        product = np.tensordot(a, b, ((0, axis), (0, axis)))
-        return product / np.trace(product)
+    def of_rows(a, b):
+        return a.reshape(-1, a.shape[2]).T @ b.reshape(-1, a.shape[2])
+
+    def of_columns(a, b):
+        return (a @ b.mT).sum(axis=0)
+
+    def unit(matrix):
+        return matrix / np.trace(matrix)
 
     def axes(large, small):
         vectors = linalg.eigh(large, small + 5e-4 * np.trace(small) * np.eye(len(small)))[1][
@@ -152,11 +187,14 @@ def bi_2dlpp(images, labels, probes, count=8, k=5):
         ]
         return vectors / np.linalg.norm(vectors, axis=0)
 
-    right = axes(scatter(centred, centred, 1), scatter(images, smoothed, 1))
-    within = centred - means
-    left = axes(scatter(means, means, 2), scatter(within, within, 2) + scatter(images, smoothed, 2))
-    known, asked = left.T @ (images @ right), left.T @ (probes @ right)
-    return labels[[np.linalg.norm(known - probe, axis=1).sum(axis=1).argmin() for probe in asked]]
+    right = axes(of_rows(images, images), unit(of_rows(images, smoothed)))
+    between = of_columns(means, means)
+    within = of_columns(images, images) - between
+    left = axes(between, unit(within) + unit(of_columns(images, smoothed)))
+    left, right = left.astype(np.float32), right.astype(np.float32)
+    known, asked = left.T @ (images @ right), left.T @ ((probes - mean) @ right)
+    columns = zip(asked.T, known.T, strict=True)
+    return labels[sum(euclidean_distances(a.T, b.T) for a, b in columns).argmin(axis=1)]
 
 
 class OpenCVRecognizer(ClassifierMixin, BaseEstimator):
@@ -164,6 +202,11 @@ class OpenCVRecognizer(ClassifierMixin, BaseEstimator):
 
     def __init__(self, kind="LBPH"):
         self.kind = kind
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
 
     def fit(self, images, labels):
         self.classes_, codes = np.unique(labels, return_inverse=True)

@@ -5,16 +5,16 @@ import peers
 import pytest
 
 SIZES = [(32, 32), (83, 60), (96, 84), (112, 92), (192, 168), (512, 512)]
-#: Ours, the peer's name and maker, and the size at which the target is more than 2.
+#: Ours, the peer's name and maker, and the sizes with targets of their own.
 EXTRACTORS = {
-    "olgbp": (fc.extract_olgbp, "pyFFTW", peers.olgbp, {}),
-    "gabor": (fc.extract_gabor, "pyFFTW", peers.gabor, {(192, 168): 20}),
-    "csgt": (fc.extract_csgt, "pyFFTW", peers.circular_statistics, {(112, 92): 3}),
+    "olgbp": (fc.extract_olgbp, "pyFFTW", peers.olgbp, {(96, 84): (4, 2.5)}),
+    "gabor": (fc.extract_gabor, "pyFFTW, folded", peers.gabor, {(192, 168): (4, 2.5)}),
+    "csgt": (fc.extract_csgt, "pyFFTW", peers.circular_statistics, {(112, 92): (5, 3.5)}),
     "gradientface": (
         fc.extract_gradientface,
         "OpenCV",
         lambda _: peers.gradientface,
-        {(112, 92): 3},
+        {(112, 92): (3, 2), (512, 512): (2, 1.5)},
     ),
 }
 
@@ -33,16 +33,20 @@ def test_extraction(name, size, race, pictures, in_turn):
         {peer: in_turn(theirs, images)},
         target,
     )
-    if size in (targets or [(96, 84)]):
+    if size == next(iter(targets)):
         stack = pictures(200, size)
         loop = {peer: lambda: np.array([theirs(image) for image in stack])}
         race(f"{name} {size[0]}x{size[1]}, stack of 200", lambda: ours(stack), loop, target, 200)
 
 
-def test_gabor_against_a_peer_with_half_the_border(race, pictures):
-    (image,), theirs = pictures(1, (192, 168)), peers.gabor((192, 168), border=32)
-    peer = {"pyFFTW, 32-pixel border": lambda: theirs(image)}
-    race("gabor 192x168", lambda: fc.extract_gabor(image), peer, 20)
+@pytest.mark.parametrize("count", [40, 1000])
+def test_lbph(count, race, pictures, in_turn):
+    images, probes = np.split(pictures(count + 16, (112, 92)), [count])
+    ours, theirs, labels = fc.make_recognizer("lbph"), peers.OpenCVRecognizer(), np.arange(count)
+    peer = {"OpenCV LBPH": lambda: theirs.fit(images, labels)}
+    race(f"LBP histograms of {count}, each", lambda: ours.fit(images, labels), peer, (5, 3), count)
+    peer = {"OpenCV LBPH": in_turn(theirs.model_.predict, probes)}
+    race(f"lbph, one face among {count}", in_turn(ours.predict, probes), peer, (5, 3))
 
 
 @pytest.mark.parametrize(

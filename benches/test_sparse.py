@@ -6,6 +6,8 @@ from facecore import estimators
 from sklearn.linear_model import orthogonal_mp_gram
 from sklearn.preprocessing import normalize
 
+TARGETS = {(570, np.float32): (4.5, 2.5), (4000, np.float32): (2.5, 1.5)}
+
 
 @pytest.fixture(scope="module")
 def vectors(pictures):
@@ -21,15 +23,16 @@ def test_omp(count, dtype, race, vectors):
     signals, atoms = vectors[:1200].astype(dtype), vectors[1200:][:count].astype(dtype)
     work = f"omp {dtype.__name__}, {count} atoms"
     peer = {"SPAMS": lambda: peers.omp(signals, atoms, 30)}
-    race(f"{work}, 1200 signals, each", lambda: fc.omp(signals, atoms, 30), peer, 3, 1200)
+    target = TARGETS.get((count, dtype), 2)
+    race(f"{work}, 1200 signals, each", lambda: fc.omp(signals, atoms, 30), peer, target, 1200)
     if dtype is np.float32:
         one, gram = signals[:1], atoms @ atoms.T
         peer = {"SPAMS": lambda: peers.omp(one, atoms, 30)}
-        race(f"{work}, one signal", lambda: fc.omp(one, atoms, 30), peer, 3)
+        race(f"{work}, one signal", lambda: fc.omp(one, atoms, 30), peer, (2, 1.5))
         model = estimators.KSVD(count, 30, n_iter=1).fit(vectors)
         options = {"n_nonzero_coefs": 30, "copy_Gram": True}
         peer["scikit-learn"] = lambda: orthogonal_mp_gram(gram, atoms @ one[0], **options)
-        race(f"{work}, one signal, fitted KSVD", lambda: model.transform(one), peer, 3)
+        race(f"{work}, one signal, fitted KSVD", lambda: model.transform(one), peer)
 
 
 @pytest.mark.parametrize("count", [64, 570, 4000])
@@ -37,4 +40,4 @@ def test_ksvd_iteration(count, race, vectors):
     signals, atoms = vectors[: max(1200, count)], vectors[-count:]
     peer = {"SPAMS + NumPy": lambda: peers.ksvd_iteration(signals, atoms, 30)}
     work = f"K-SVD iteration, {count} atoms, {len(signals)} signals"
-    race(work, lambda: fc.ksvd(signals, count, 30, 1, init=atoms), peer, 3)
+    race(work, lambda: fc.ksvd(signals, count, 30, 1, init=atoms), peer)

@@ -53,22 +53,7 @@ def test_start_up(race, pictures, tmp_path):
     race("facecore demo", call(COMMAND, "demo"), sklearn, None)
 
 
-def megabytes(setup, work, field="VmHWM"):
-    """How much ``work`` adds to a new process's peak memory, or to another of Linux's figures."""
-    program = f"""
-import re, numpy as np, facecore as fc
-def used(): return int(re.search(r"{field}:\\s*(\\d+)", open("/proc/self/status").read())[1])
-random = np.random.default_rng(0)
-{setup}
-before = used()
-kept = {work}
-print((used() - before) * 1024 / 1e6)
-"""
-    return float(call(sys.executable, "-c", program)().stdout)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory(measure):
+def test_memory(measure, megabytes):
     def stack(count, size):
         return f"x = random.integers(0, 256, ({count}, *{size}), np.uint8); fc.make_recognizer"
 
@@ -82,4 +67,19 @@ def test_memory(measure):
         "MB to fit bi-2dlpp on 10000 of 112x92",
         megabytes(stack(10_000, (112, 92)), fit.format("bi-2dlpp")),
         3000,
+    )
+
+
+def test_eight_threads_on_photos_of_many_sizes(measure, megabytes, tmp_path):
+    sources = fc.datasets.load("imm").paths[::2]
+    for n, (source, width) in enumerate(zip(sources, np.geomspace(320, 4000, 60), strict=True)):
+        Image.open(source).resize((int(width), int(width * 0.75))).save(tmp_path / f"{n}.jpg")
+    setup = f"from concurrent.futures import *; import os; os.chdir({str(tmp_path)!r})"
+    setup += """
+gallery = fc.Gallery("g")
+gallery.enroll("Ada", "0.jpg")
+def serve(n): return (gallery.identify if n % 7 else gallery.identify_all)(f"{n * 37 % 60}.jpg")"""
+    work = "list(ThreadPoolExecutor(8).map(serve, range(240)))"
+    measure(
+        "MB for eight threads on photos of up to 12 MP", megabytes(setup, work, whole=True), 400
     )

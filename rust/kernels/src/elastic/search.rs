@@ -34,18 +34,20 @@ const EXACT_NANOS: usize = 40_000;
 const MAX_OWNERS: usize = 1 << 24;
 
 // The rest were chosen for the least work that loses under 0.2 points to exhaustive search, with
-// ORL and Yale B among LFW's people; benches/test_recognition.py measures that loss.
-/// The first shortlist has this many entries, plus the square root of their number: the right
-/// one sinks further among more rivals, but far less than in proportion.
+// ORL and Yale B among LFW's people; benches/test_search.py measures that loss.
+/// The first shortlist has this many entries, plus a third of the square root of their number: the
+/// right one sinks further among more rivals, but far less than in proportion.
 const SHORTLIST: usize = 8;
-/// Entries that reach the last stage, besides the best of each of the top people.
-const FINALISTS: usize = 3;
-/// The rounds that are tried, in turn, until there is a clear winner.
-const QUICK: &[Round] = &[(Some(Sweep::Quick), 1)];
-const THOROUGH: &[Round] = &[(Some(Sweep::Quick), 1), (Some(Sweep::Close), 3), (None, 7)];
+/// The rounds that are tried, in turn, until there is a clear winner. The first finds nearly every
+/// match that is strong enough for a gallery to accept.
+const ROUNDS: [Round; 3] = [
+    Round { sweep: Sweep::Quick, shortlists: 1, finalists: 3 },
+    Round { sweep: Sweep::Close, shortlists: 3, finalists: 10 },
+    Round { sweep: Sweep::Close, shortlists: 8, finalists: 36 },
+];
 /// A winner with this score is clear. A lower one must lead the person in place `CROWD`, by this
 /// share of what it falls short.
-const CLEAR_SCORE: f32 = 0.26;
+const CLEAR_SCORE: f32 = 0.3;
 const LEAD_PER_SHORTFALL: f32 = 1.5;
 const CROWD: usize = 3;
 /// Below this, no side of a template comes near a gallery's floor.
@@ -69,8 +71,13 @@ pub enum Strategy {
     Exhaustive,
 }
 
-/// A new coarse sweep, if any, and how many times the first shortlists to take.
-type Round = (Option<Sweep>, usize);
+struct Round {
+    sweep: Sweep,
+    /// How many times the first shortlist is sampled, in all.
+    shortlists: usize,
+    /// Entries compared exactly, in all, besides the best of each of the top people.
+    finalists: usize,
+}
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -186,17 +193,16 @@ impl<'a> Search<'a> {
         let top = top.min(self.columns).max(CROWD);
         let probes = sides.each_ref().map(|side| CoarseProbe::new(&side.probe));
         let mut stages = [self.all_entries(), Vec::new(), Vec::new()];
-        let shortlist = SHORTLIST + self.entries().isqrt();
+        let shortlist = SHORTLIST + self.entries().isqrt() / 3;
         let mut swept = None;
-        for &(sweep, width) in rounds {
+        for round in rounds {
+            let sweep = if self.index.len() <= FEW { Sweep::Close } else { round.sweep };
             // No order is needed among entries that will all move on.
-            if let Some(sweep) = sweep.filter(|_| self.entries() > width * shortlist) {
-                let sweep = if self.index.len() <= FEW { Sweep::Close } else { sweep };
-                if swept.replace(sweep) != Some(sweep) {
-                    self.sweep(&mut stages[0], &probes, sweep)?;
-                }
+            if self.entries() > round.shortlists * shortlist && swept.replace(sweep) != Some(sweep)
+            {
+                self.sweep(&mut stages[0], &probes, sweep)?;
             }
-            let quotas = [(width * shortlist, 2 * top), (width * FINALISTS, top)];
+            let quotas = [(round.shortlists * shortlist, 2 * top), (round.finalists, top)];
             for (from, effort) in [Effort::Sample, Effort::Exact].into_iter().enumerate() {
                 let mut chosen = self.promote(&mut stages, from, quotas[from]);
                 self.rescore(&mut chosen, sides, effort)?;
@@ -316,8 +322,8 @@ impl Extractor for Search<'_> {
     fn extract(&self, image: &mut Plane, buffers: &mut Buffers, out: &mut [f32]) -> Result<()> {
         let sides = Side::both(&self.encoder, image, buffers);
         let stages = match self.strategy {
-            Strategy::Quick { top } => self.cascade(top, QUICK, &sides)?,
-            Strategy::Cascade { top } => self.cascade(top, THOROUGH, &sides)?,
+            Strategy::Quick { top } => self.cascade(top, &ROUNDS[..1], &sides)?,
+            Strategy::Cascade { top } => self.cascade(top, &ROUNDS, &sides)?,
             Strategy::Exhaustive => {
                 let mut all = self.all_entries();
                 self.rescore(&mut all, &sides, Effort::Exact)?;
