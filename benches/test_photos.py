@@ -31,7 +31,7 @@ def each(function, items):
 def test_a_webcam_photo(gallery, photos, race):
     enrolled, probes = photos[0], photos[1][::3]
     work, ours = f"640x480 JPEG to a name, {gallery.method}", each(gallery.identify, probes)
-    plain, quick = OpenCVPipeline().enrol(enrolled), OpenCVPipeline(224).enrol(enrolled)
+    plain, quick = OpenCVPipeline().enrol(enrolled), OpenCVPipeline(160).enrol(enrolled)
     right = [plain.identify(path) == [int(path.name[:2]) - 1] for path in probes]
     assert np.mean(right) > 0.9, "the peer must do the same work"
     race(work, ours, {"OpenCV": each(plain.identify, probes)}, 2, len(probes))
@@ -51,7 +51,7 @@ def test_a_phone_photo(gallery, photos, race, tmp_path):
         )
     work, ours = f"12 MP JPEG to a name, {gallery.method}", each(gallery.identify, paths)
     plain = OpenCVPipeline().enrol(photos[0])
-    quick = OpenCVPipeline(224, cv2.IMREAD_REDUCED_COLOR_8).enrol(photos[0])
+    quick = OpenCVPipeline(160, cv2.IMREAD_REDUCED_COLOR_8).enrol(photos[0])
     race(work, ours, {"OpenCV": each(plain.identify, paths)}, 2, 4)
     race(work, ours, {"OpenCV, our shortcuts": each(quick.identify, paths)}, None, 4)
 

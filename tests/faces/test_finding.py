@@ -90,7 +90,7 @@ def test_an_upright_photo_pays_for_no_turns(photo, monkeypatch):
     looks, detect = [], Detector.detect
     monkeypatch.setattr(Detector, "detect", lambda *a: looks.append(a[1].shape) or detect(*a))
     Finder().find(photo(2, 1))
-    assert looks == [(224, 256, 3), (128, 128, 3)]
+    assert looks == [(160, 192, 3), (128, 128, 3)]
 
 
 @pytest.mark.parametrize("width", [104, 64])

@@ -61,7 +61,7 @@ class Photo:
                 shape[::-1],
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT,
-                borderValue=cv2.mean(pixels),
+                borderValue=0 if reflect else cv2.mean(pixels),
             )
         )
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from facecore import _native
 from facecore._util import files
 from facecore._util.arrays import Array
 from facecore._util.downloads import ModelFile
@@ -39,9 +40,8 @@ class ResNet:
 
     def run(self, rgb: Array) -> Array:
         """The 128 numbers that dlib gives for an aligned picture of 150x150."""
-        planes = (rgb.transpose(2, 0, 1) - _MEAN_RGB) / 256
-        feed = {"input": np.ascontiguousarray(planes[None], np.float32)}
-        return np.asarray(self._session.run(None, feed)[0][0])
+        planes = (np.ascontiguousarray(rgb.transpose(2, 0, 1), np.float32) - _MEAN_RGB) / 256
+        return np.asarray(self._session.run(None, {"input": planes[None]})[0][0])
 
     def embed(self, portrait: Array, thorough: bool) -> Array:
         square = lift_shadows(portrait[-resnet_graph.SIDE :])
@@ -49,7 +49,7 @@ class ResNet:
         return (vector + self.run(square[:, ::-1])) / 2 if thorough else vector
 
     def typical_distance(self, vector: Array) -> float:
-        distances = np.sort(np.linalg.norm(_centres() - vector, axis=1))
+        distances = np.sort(_native.distances(_centres(), vector))
         crowding = float(distances[:_NEAREST_CENTRES].mean())
         return _USUAL_CROWDING + _CROWDING_WEIGHT * min(crowding - _USUAL_CROWDING, 0)
 

@@ -23,7 +23,7 @@ SMALLEST_FACE = 16
 _ROUGHLY = 0.8
 
 #: The first copy's longer side, and the margin that lets a face fill the photo, in pixels.
-_FIRST_SIDE, _MARGIN = 224, 16
+_FIRST_SIDE, _MARGIN = 160, 16
 #: Each further copy is this many times larger, which keeps to JPEG's own reductions.
 _GROWTH = 4
 #: The width in a copy's pixels from which the detector misses few faces.
@@ -44,6 +44,8 @@ _TURN_LEAD, _TURN_CONFIRMED = 0.02, 0.87
 _QUARTER_TURNS = (1j, -1 + 0j, -1j)
 #: At 45 degrees YuNet may see no tilt at all, so those turns are tried when the others fail.
 _SLANTS = (1j**0.5, 1j**-0.5)
+#: A face that leans this far, in radians, may lean this much further than YuNet saw.
+_LEANING, _FURTHER = 0.17, 0.4
 #: Where the landmarks of an upright face lie, in a crop of 96x80.
 CROP_POINTS = np.array([23.5 + 36j, 55.5 + 36j, 39.5 + 54.5j, 26 + 71j, 53 + 71j])
 
@@ -111,6 +113,10 @@ def confirm(detector: Detector, photo: Photo, candidate: Detection) -> Detection
         face = best_of(_QUARTER_TURNS, candidate, face)
     if face and face.confidence < _UPRIGHT:
         face = best_of(_SLANTS, face, face)
+    if face and abs(tilt := cmath.phase(face.across / _way_up(face))) > _LEANING:
+        further = face.across * cmath.rect(1, math.copysign(_FURTHER, tilt))
+        look = look_again(detector, photo, face.centre, further)
+        face = look if look and look.confidence > face.confidence else face
     return face if face and face.confidence >= _CONFIRMED else None
 
 
