@@ -174,7 +174,7 @@ fn differing<S: Simd, const STRIDE: usize, const N: usize>(
     lane: usize,
 ) -> [S::u8s; N] {
     let mut sums = [S::u8s::splat(simd, 0); N];
-    for x in left..left + CELL.1 {
+    for x in (0..CELL.1).map(|column| left + column) {
         // The limit never binds; it only lets the compiler drop the checks below.
         let at = (4 * x + lane).min(PITCH - S::u8s::LEN);
         // Two samples, one below the other, share nearly all the rows that they read.

@@ -1,4 +1,8 @@
 //! The circular distance between rows of byte angles, and search by it.
+//!
+//! ```text
+//! distance(a, b) = the sum over the pixels of min(|a - b|, 256 - |a - b|), in radians
+//! ```
 
 use std::f64::consts::TAU;
 
@@ -17,6 +21,15 @@ const TILE: usize = 32;
 const FLUSH: usize = 255;
 
 /// Fills `out[i, j]` with the summed angle between `a[i]` and `b[j]`, in radians.
+///
+/// ```
+/// use ndarray::{Array2, array};
+///
+/// let (a, b, mut out) = (array![[0, 250]], array![[64, 58]], Array2::zeros((1, 1)));
+/// facecore_kernels::features::angles::distances(a.view(), b.view(), out.view_mut())?;
+/// assert_eq!(out[(0, 0)], std::f64::consts::PI); // Two quarter turns.
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub fn distances(a: ArrayView2<u8>, b: ArrayView2<u8>, mut out: ArrayViewMut2<f64>) -> Result<()> {
     let len = a.ncols();
     ensure!(len == b.ncols(), "the faces differ in size: {len} and {} angles", b.ncols());
@@ -42,6 +55,16 @@ pub fn distances(a: ArrayView2<u8>, b: ArrayView2<u8>, mut out: ArrayViewMut2<f6
 
 /// The `k` rows of `b` nearest to each row of `a`, nearest first, with ties to the lower index.
 /// Only one tile's height of the distance matrix exists at a time.
+///
+/// ```
+/// use ndarray::{Array2, array};
+///
+/// let (mut indices, mut distances) = (Array2::zeros((1, 1)), Array2::zeros((1, 1)));
+/// let (a, b) = (array![[2]], array![[20], [250]]);
+/// facecore_kernels::features::angles::nearest(a.view(), b.view(), indices.view_mut(), distances.view_mut())?;
+/// assert_eq!(indices[(0, 0)], 1); // Angles wrap round.
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub fn nearest(
     a: ArrayView2<u8>,
     b: ArrayView2<u8>,

@@ -117,6 +117,16 @@ fn compare_row<'a, S: Simd>(
 /// for each of the frequencies (0, f), (f, 0), (f, f) and (-f, f), down and across, f = 1 / window:
 ///     two bits = the signs of the real and imaginary parts of the window's Fourier coefficient
 /// ```
+///
+/// ```
+/// use facecore_kernels::features::local::Lpq;
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let (flat, mut codes) = (ndarray::Array3::from_elem((1, 8, 8), 9), [1; 64]);
+/// Lpq::new((8, 8), 3)?.extract_all(Stack::U8(flat.view()), &mut codes)?;
+/// assert_eq!(codes, [0; 64]);
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct Lpq {
     shape: Shape,
     /// The cosine and the sine at each offset in the window.
@@ -212,6 +222,17 @@ impl Extractor for Lpq {
 
 /// The votes of a histogram of oriented gradients (Dalal and Triggs 2005), `(2, height, width)`:
 /// each pixel's bin of half a turn, and its gradient's length. Gradients are zero at the edges.
+///
+/// ```
+/// use facecore_kernels::features::local::GradientVotes;
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let brighter_below = ndarray::Array3::from_shape_fn((1, 3, 3), |(_, y, _)| y as u8);
+/// let mut out = [0.0; 18];
+/// GradientVotes::new((3, 3), 9)?.extract_all(Stack::U8(brighter_below.view()), &mut out)?;
+/// assert_eq!(out[4], 4.0); // The middle bin of nine.
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct GradientVotes {
     shape: Shape,
     /// The cosine and the sine of each angle at which one bin ends and the next begins.

@@ -1,4 +1,10 @@
 //! Gabor and circular Gabor magnitudes, sampled or summarised over blocks.
+//!
+//! ```text
+//! for each filter:
+//!     map = |filter * image|
+//!     keep every step-th pixel of it, or the mean and deviation of each block
+//! ```
 
 use std::f64::consts::PI;
 use std::sync::Arc;
@@ -28,6 +34,17 @@ fn circular_bank(shape: Shape, scales: usize, step: usize) -> Result<Arc<Bank>> 
 }
 
 /// Magnitudes at every `step`-th pixel, one map per filter.
+///
+/// ```
+/// use facecore_kernels::features::magnitudes::Magnitudes;
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let stripes = ndarray::Array3::from_shape_fn((1, 8, 8), |(_, _, x)| [9, 0, 0, 9][x % 4]);
+/// let mut out = [0.0; 2];
+/// Magnitudes::gabor((8, 8), 1, 2, 8)?.extract_all(Stack::U8(stripes.view()), &mut out)?;
+/// assert!(out[0] > 100.0 * out[1]); // Only the wave that crosses the stripes answers.
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct Magnitudes {
     pub bank: Arc<Bank>,
     filter_axes: Vec<usize>,
@@ -102,6 +119,16 @@ impl Extractor for Magnitudes {
 
 /// Circular Gabor magnitudes as `(2 * scales, height / block, width / block)`: each scale's
 /// block means, then each scale's block standard deviations.
+///
+/// ```
+/// use facecore_kernels::features::magnitudes::BlockStatistics;
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let (flat, mut out) = (ndarray::Array3::from_elem((1, 4, 4), 200), [0.0; 2]);
+/// BlockStatistics::new((4, 4), 1, 4)?.extract_all(Stack::U8(flat.view()), &mut out)?;
+/// assert!(out[0] > 1000.0 * out[1]); // A mean, and no deviation.
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct BlockStatistics {
     bank: Arc<Bank>,
     scales: usize,

@@ -1,4 +1,10 @@
 //! Log-Gabor binary patterns: the signs of each filter's real and imaginary response.
+//!
+//! ```text
+//! for each scale, and each filter n of it:
+//!     bit n of the first map  = the response's real part is positive
+//!     bit n of the second map = its imaginary part is
+//! ```
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -127,6 +133,16 @@ pub(crate) fn stretch<S: Simd>(simd: S, pixels: &mut [f32]) {
 }
 
 /// Codes `(scales, 2, height, width)`: per scale, the real then the imaginary signs.
+///
+/// ```
+/// use facecore_kernels::features::patterns::{LogGaborBank, Olgbp};
+/// use facecore_kernels::image::{Stack, extract::Extractor};
+///
+/// let (flat, mut codes) = (ndarray::Array3::from_elem((1, 8, 8), 9), [1; 6 * 64]);
+/// Olgbp::new((8, 8), LogGaborBank::PAPER)?.extract_all(Stack::U8(flat.view()), &mut codes)?;
+/// assert_eq!(codes, [0; 6 * 64]);
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct Olgbp {
     bank: Arc<Bank>,
     design: LogGaborBank,

@@ -1,4 +1,9 @@
 //! Resampling: area averaging when shrinking, linear interpolation when enlarging.
+//!
+//! ```text
+//! each new row = a weighted sum of the old rows near it
+//! each new column = the same, of those new rows' columns
+//! ```
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use fearless_simd_macros::simd;
@@ -32,6 +37,16 @@ impl Windows {
     }
 }
 
+/// Resamples images of one shape to another, in the units of their pixels.
+///
+/// ```
+/// use facecore_kernels::image::{Stack, extract::Extractor, resize::Resize};
+///
+/// let (image, mut out) = (ndarray::array![[[0, 4, 8, 8]]], [0.0; 2]);
+/// Resize::new((1, 4), (1, 2))?.extract_all(Stack::U8(image.view()), &mut out)?;
+/// assert_eq!(out, [2.0, 8.0]);
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub struct Resize {
     from: Shape,
     to: Shape,

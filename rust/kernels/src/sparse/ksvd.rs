@@ -1,4 +1,12 @@
 //! One K-SVD iteration: code the signals, then refit each atom to what the others leave.
+//!
+//! ```text
+//! codes = omp(signals, atoms)
+//! for each atom:
+//!     rest = the residuals of the signals that use it, with its own share put back
+//!     atom, its weights = the best rank-one fit to rest
+//! replace the unused atoms by the worst residuals
+//! ```
 
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -29,6 +37,16 @@ pub enum AtomUpdate {
 
 /// Returns the new atoms, at unit length. Unused atoms are replaced; with `prune`, so are those
 /// that are rarely used or repeat another, which is the way out of most local minima.
+///
+/// ```
+/// use facecore_kernels::sparse::{AtomUpdate, ksvd_step};
+/// use ndarray::array;
+///
+/// let (signals, atoms) = (array![[3.0f64, 4.0], [6.0, 8.0]], array![[1.0, 0.0]]);
+/// let atoms = ksvd_step(signals.view(), atoms.view(), 1, AtomUpdate::Exact, false)?;
+/// assert!((atoms[(0, 1)] - 0.8).abs() < 1e-9);
+/// # Ok::<(), facecore_kernels::Error>(())
+/// ```
 pub fn ksvd_step<T: Real>(
     signals: ArrayView2<T>,
     atoms: ArrayView2<T>,
