@@ -1,6 +1,6 @@
 """Learned dictionaries, for any feature vectors."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
@@ -94,6 +94,7 @@ class LabelConsistentKSVD(Classifier):
     atoms_per_class : int
         Fewer for a class with fewer samples.
     n_nonzero : int
+        The most atoms that a sample uses.
     alpha : float
         The weight on samples using their own class's atoms. 0 gives D-KSVD.
     beta : float
@@ -126,6 +127,11 @@ class LabelConsistentKSVD(Classifier):
         self.update = update
         self.random_state = random_state
         self.progress = progress
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # In two features, which atoms get picked is chance.
+        return tags
 
     @property
     def components_(self) -> Array:
