@@ -72,15 +72,21 @@ def olgbp(shape):
 
 
 def gabor(shape, border=64, step=8):
-    """Sampling is folding the spectrum, which one sparse matrix does for all the filters."""
+    """Sampling is folding the spectrum, which a sparse matrix does for all the filters."""
     small = [references.fast_length(-(-(side + 2 * border) // step)) for side in shape]
     padded = [step * side for side in small]
     gains = _kernel_spectra(references.gabor_kernels(border))(padded).real
     n, y, x = np.nonzero(np.abs(gains) > 1e-6)
-    places = (n * small[0] + y % small[0]) * small[1] + x % small[1], y * padded[1] + x
-    weights = (gains[n, y, x] / np.prod(padded)).astype(np.complex64)
-    fold = sparse.csr_array((weights, places), (40 * np.prod(small), np.prod(padded)))
-    image, spectrum = (pyfftw.zeros_aligned(padded, "F") for _ in range(2))
+    weights = (gains[n, y, x] / np.prod(padded)).astype(np.float32)
+    # The image is real, so only half its spectrum is made; the rest is that half's conjugate.
+    half, is_mirrored = (padded[0], padded[1] // 2 + 1), x > padded[1] // 2
+    sources = np.where(is_mirrored, -y % padded[0] * half[1] + padded[1] - x, y * half[1] + x)
+    places = np.int32([(n * small[0] + y % small[0]) * small[1] + x % small[1], sources])
+    real, imaginary = (
+        sparse.csr_array((values, places), (40 * np.prod(small), np.prod(half)))
+        for values in (weights, np.where(is_mirrored, -weights, weights))
+    )
+    image, spectrum = pyfftw.zeros_aligned(padded, "f"), pyfftw.zeros_aligned(half, "F")
     maps = pyfftw.zeros_aligned((40, *small), "F")
     forward = pyfftw.FFTW(image, spectrum, (0, 1))
     inverse = pyfftw.FFTW(maps, maps, (1, 2), "FFTW_BACKWARD")
@@ -90,9 +96,10 @@ def gabor(shape, border=64, step=8):
     rows, columns = (slice(border // step, (border + side) // step) for side in shape)
 
     def extract(pixels):
-        image.real = cv2.copyMakeBorder(pixels, *pad, cv2.BORDER_REFLECT)
+        image[:] = cv2.copyMakeBorder(pixels, *pad, cv2.BORDER_REFLECT)
         forward.execute()
-        maps.reshape(-1)[:] = fold @ spectrum.reshape(-1)
+        maps.reshape(-1).real = real @ spectrum.real.ravel()
+        maps.reshape(-1).imag = imaginary @ spectrum.imag.ravel()
         inverse.execute()
         return np.abs(maps[:, rows, columns])
 

@@ -1,20 +1,20 @@
-"""Writes docs/results.md: every recipe beside OpenCV's, then the papers' experiments."""
+"""Rewrites the generated tables of docs/: all of them, or those named as arguments."""
 
+import re
 import sys
-import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
 
-import cv2
 import facecore as fc
+import numpy as np
+import open_set
 from facecore.estimators.recipes import RECIPES
 from facecore.reports.tables import Table
 from peers import OpenCVRecognizer
-from strangers import open_set_rates
+from strangers import fitting_half, load
 
-PAGE = Path(__file__).parents[1] / "docs" / "results.md"
-MARK = "<!-- Everything below is written by `make results`. -->"
 SETTINGS = {
     "ORL, 1": ("orl", {"train": 1}),
     "Yale, 1": ("yale100", {"train": 1}),
@@ -22,13 +22,14 @@ SETTINGS = {
     "Yale, 5": ("yale100", {"train": 5}),
     "ORL, 5": ("orl", {"train": 5}),
 }
+STEPS = "equalize", "tan-triggs", "weberface", "self-quotient"
 
 
 def every_recipe():
-    cv2.setNumThreads(1)
-    fc.set_num_threads(1)
+    threads = fc.get_num_threads()
     sets = {name: fc.datasets.load(name) for name, _ in SETTINGS.values()}
     methods = {name: name for name in RECIPES}
+    methods |= {f"lbph, {step}": fc.make_recognizer("lbph", illumination=step) for step in STEPS}
     methods |= {f"OpenCV {kind}": OpenCVRecognizer(kind) for kind in ("LBPH", "Eigen", "Fisher")}
     table = Table(["method", *SETTINGS, "ms a face", "model MB"], [], digits={"ms a face": 3})
     for name, method in methods.items():
@@ -37,15 +38,16 @@ def every_recipe():
             if "fisher" in name.lower() and column.endswith("1"):
                 row.append(None)
                 continue
+            fc.set_num_threads(1 if column == "ORL, 5" else threads)  # That one is timed.
             (result,) = fc.compare(method, sets[data], **options)
             row.append(100 * result.accuracy)
         milliseconds = 1000 * (result.extract_seconds + result.match_seconds)
         table.rows.append([*row, milliseconds, result.trials[0].model_bytes / 1e6])
-    fc.set_num_threads(2)
+    fc.set_num_threads(threads)
     return table
 
 
-def elastic_under_damage():
+def harder_probes():
     bright = fc.datasets.load("yaleb", size=(96, 80))
     bright = bright.select(bright.meta["subset"] <= 3)
     trials = {
@@ -64,33 +66,42 @@ def elastic_under_damage():
     return table
 
 
-def strangers():
-    table = Table(["set", "people enrolled", "strangers given a name", "named rightly"], [])
-    for name in "yaleb", "orl", "yale100", "yale", "imm":
-        faces = fc.datasets.load(name, detect=name in ("yale", "imm"))
-        for people in 1, 3, 10, None:
-            rates = open_set_rates(faces, people, 50)
-            table.rows.append([name, str(people or "half"), *(100 * float(rate) for rate in rates)])
-    table.notes.append(
-        "A gallery with its defaults and one image a person, over 50 draws. The image is random, "
-        "so for IMM it is often a turned head. Yale and IMM go through the detector."
-    )
-    return table
+def pairs():
+    faces, rows = load("lfw"), []
+    is_fitted = np.isin(faces.labels, fitting_half(faces).labels)
+    for result in fc.compare(["hybrid", "resnet", "elastic"], faces, protocol="pairs"):
+        tried = np.concatenate([result.pairs_of(split) for split in result.splits])
+        is_unseen = ~is_fitted[tried].any(axis=1)
+        shares = (
+            result.accuracy,
+            result.accuracies.std(ddof=1),
+            result.outcomes()[1][is_unseen].mean(),
+        )
+        rows.append([result.name, *(100 * float(share) for share in shares)])
+    return Table(["method", "accuracy", "±", f"the {is_unseen.sum():,} unseen pairs"], rows)
 
 
-def main():
-    parts = [
-        PAGE.read_text("utf-8").partition(MARK)[0] + MARK,
-        "## Every method",
-        every_recipe().markdown(),
-    ]
-    parts += ["## Harder probes", elastic_under_damage().markdown()]
-    parts += ["## Strangers", strangers().markdown()]
-    start = time.perf_counter()
-    tables = [table.markdown() for table in fc.evaluation.reproduce("all", jobs=-1)]
-    took = f"`facecore reproduce all` printed these in {time.perf_counter() - start:.0f} seconds."
-    PAGE.write_text("\n\n".join([*parts, "## The papers", took, *tables]) + "\n", "utf-8")
+def papers():
+    return fc.evaluation.reproduce("all", jobs=-1)
+
+
+TABLES = [every_recipe, harder_probes, pairs, papers, open_set.beside_peers, open_set.by_size]
+TABLES += [open_set.calibrated, open_set.look_alikes, open_set.dense_groups, open_set.video]
+
+
+def write(make):
+    """Put what ``make`` gives between its two marks, wherever they are."""
+    found = make()
+    text = "\n\n".join(t.markdown() for t in ([found] if isinstance(found, Table) else found))
+    marks = re.compile(rf"(<!-- make results: {make.__name__} -->).*?(<!-- end -->)", re.DOTALL)
+    for page in ROOT / "README.md", *(ROOT / "docs").rglob("*.md"):
+        new, count = marks.subn(lambda m: f"{m[1]}\n\n{text}\n\n{m[2]}", page.read_text("utf-8"))
+        if count:
+            page.write_text(new, "utf-8")
+    print(text, end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    known = {make.__name__: make for make in TABLES}
+    for name in sys.argv[1:] or known:
+        write(known[name])

@@ -35,15 +35,14 @@ def photo_of(faces, index):
     )
 
 
-def open_set_rates(faces, method, enrolled=None, draws=10, probes=200, calibrate_on=None):
-    """A real gallery's rank-1, right names and strangers named, with one photo of each person.
+def open_set_draws(faces, enrolled=None, draws=10, probes=200):
+    """Each draw's photos: one of each enrolled person, others of theirs, and strangers'.
 
-    Half the people are enrolled unless ``enrolled`` says how many. Up to ``probes`` photos of
-    them, and as many of strangers, are tried in each draw.
+    Half the people are enrolled unless ``enrolled`` says how many. There are up to ``probes`` of
+    each of the other two kinds.
     """
     random, people = np.random.default_rng(0), faces.by_person()
     is_allowed = faces.meta.get("reference", np.ones(len(faces), bool))
-    first, right, named = [], [], []
     for _ in range(draws):
         # Those with a photo to spare come first, since many of LFW's people have only one.
         order = sorted(random.permutation(len(people)), key=lambda n: len(people[n]) == 1)
@@ -51,22 +50,26 @@ def open_set_rates(faces, method, enrolled=None, draws=10, probes=200, calibrate
         known = [random.choice(images[is_allowed[images]]) for images in chosen]
         theirs = np.concatenate(chosen)
         groups = np.setdiff1d(theirs, known), np.setdiff1d(np.arange(len(faces)), theirs)
+        yield known, *(random.permutation(group)[:probes] for group in groups)
+
+
+def open_set_rates(faces, method, enrolled=None, draws=10, probes=200, calibrate_on=None):
+    """A real gallery's rank-1, right names and strangers named, over ``open_set_draws``."""
+    first, right, named = [], [], []
+    for draw, (known, theirs, others) in enumerate(open_set_draws(faces, enrolled, draws, probes)):
         with tempfile.TemporaryDirectory() as folder:
             gallery = fc.Gallery(f"{folder}/g", method=method, cropped=not faces.detected)
             gallery.enroll_all(
                 [(faces.labels[n], photo_of(faces, n)) for n in known], compare=False
             )
             if calibrate_on:
-                others = random.permutation(len(calibrate_on))[:1000]
-                gallery.calibrate(
-                    (calibrate_on.labels[n], photo_of(calibrate_on, n)) for n in others
-                )
-            for n in random.permutation(groups[0])[:probes]:
+                some = np.random.default_rng(draw).permutation(len(calibrate_on))[:1000]
+                gallery.calibrate((calibrate_on.labels[n], photo_of(calibrate_on, n)) for n in some)
+            for n in theirs:
                 match = gallery.identify(photo_of(faces, n))
-                first.append(match.candidates[0].name == faces.labels[n])
+                first.append(bool(match.candidates) and match.candidates[0].name == faces.labels[n])
                 right.append(match.name == faces.labels[n])
-            tried = random.permutation(groups[1])[:probes]
-            named += [bool(gallery.identify(photo_of(faces, n))) for n in tried]
+            named += [bool(gallery.identify(photo_of(faces, n))) for n in others]
     return np.mean(first), np.mean(right), np.mean(named)
 
 
