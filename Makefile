@@ -2,17 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH := target/bench-venv
+LOWEST := target/lowest-venv
 SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 NATIVE := python/facecore/_native.abi3.so
 
-.PHONY: demo test lint package bench results clean
+.PHONY: demo test lint docs lowest package bench results constants clean
 
 demo: $(NATIVE)
 	$(BIN)/facecore demo
 
-test: lint
+test: lint docs
 	cargo test --locked
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4
 
 lint: $(NATIVE) .venv/tools
 	cargo fmt --all --check
@@ -22,6 +23,18 @@ lint: $(NATIVE) .venv/tools
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml facecore._native
+
+docs: .venv/tools
+	$(BIN)/mkdocs build --quiet
+
+# The tests, at the lowest version of each dependency that we declare.
+lowest: $(NATIVE) .venv/tools
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --all-extras \
+		pyproject.toml --output-file $(LOWEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/pins.txt \
+		--group test --editable .
+	$(LOWEST)/bin/pytest --numprocesses logical --maxprocesses 4 $(ARGS)
 
 # Builds the source distribution, and installs and runs it away from the checkout with no extras.
 package: .venv/tools
@@ -34,9 +47,13 @@ bench: $(NATIVE) $(BENCH)/peers
 	cargo bench --locked
 	$(BENCH)/bin/pytest benches -q $(ARGS)
 
-# Rewrites the generated pages of docs/; needs the data sets under FACECORE_DATA.
+# Rewrites the generated tables of docs/; needs the data sets under FACECORE_DATA.
 results: $(NATIVE) $(BENCH)/peers
-	$(BENCH)/bin/python benches/results.py
+	$(BENCH)/bin/python benches/results.py $(ARGS)
+
+constants: $(NATIVE) .venv/tools
+	PYTHONPATH=tests $(BIN)/python tools/fit_elastic.py
+	PYTHONPATH=tests $(BIN)/python tools/fit_centres.py
 
 clean:
 	rm -rf .venv target dist $(NATIVE)

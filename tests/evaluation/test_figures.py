@@ -95,7 +95,7 @@ def test_an_odd_one_out_is_enrolled_and_its_like_are_tried(real, faces):
     assert {"named", "strangers", "worst person", "odd one"} <= set(found.table().columns)
     assert found[0].gallery_rates()["odd_one"] == 0
     twins = fc.datasets.Faces(faces.images[[0] * 8], np.arange(8) // 2)
-    found = fc.evaluate("elastic", real("yale100"), protocol="open-set", odd_one_out=twins)
+    (found,) = fc.compare("elastic", real("yale100"), protocol="open-set", odd_one_out=twins)
     assert found.gallery_rates()["odd_one"] == 1
 
 

@@ -46,6 +46,7 @@ def make_faces(
     n_people, n_images : int
         Each person's first image is lit from the front and not shifted.
     size : (height, width)
+        In pixels.
     light : float
         The others are lit from up to this many degrees off the camera's axis...
     shift : float

@@ -62,6 +62,7 @@ class Illumination(TakesImages, Transformer):
     Parameters
     ----------
     method : {"tan-triggs", "equalize", "weberface", "self-quotient"}
+        As for :func:`facecore.normalize_illumination`.
     """
 
     learns = False
@@ -122,10 +123,16 @@ class Pixels(Extractor):
 
 
 class OLGBP(Extractor):
-    """The codes of :func:`facecore.extract_olgbp`; with the same parameters.
+    """The codes of :func:`facecore.extract_olgbp`.
 
     Parameters
     ----------
+    scales, orientations : int
+        How many wavelengths, and how many filters at each.
+    min_wavelength, multiplier : float
+        The shortest wavelength in pixels, and the ratio of each to the one before.
+    full : bool
+        Keep twice the orientations at every scale (LGBP).
     log : bool
         Filter the logarithm of each image, which is better in the dark.
     """
@@ -199,7 +206,17 @@ class Gabor(Extractor):
 
 
 class CircularGabor(Extractor):
-    """The magnitudes of :func:`facecore.extract_circular_gabor`; ``log`` is as for Gabor."""
+    """The magnitudes of :func:`facecore.extract_circular_gabor`.
+
+    Parameters
+    ----------
+    step : int
+        Pixels between samples.
+    scales : int
+        How many wavelengths, 1 to 8. They are ``4 * sqrt(2) ** scale`` pixels long.
+    log : bool
+        Take the logarithm of each map over its mean, which is better in uneven light.
+    """
 
     def __init__(self, step: int = 4, scales: int = 5, log: bool = True) -> None:
         self.step = step
@@ -212,7 +229,15 @@ class CircularGabor(Extractor):
 
 
 class BlockStatistics(Extractor):
-    """The ten channels of :func:`facecore.extract_csgt`, end to end; ``log`` is as for Gabor."""
+    """The ten channels of :func:`facecore.extract_csgt`, end to end.
+
+    Parameters
+    ----------
+    block : int
+        The side of a block, in pixels.
+    log : bool
+        Take the logarithm of each map over its mean, which is better in uneven light.
+    """
 
     def __init__(self, block: int = 4, log: bool = True) -> None:
         self.block = block

@@ -189,6 +189,7 @@ class MatrixProjection(TakesImages, Transformer):
     formulation : {"ratio", "difference"}
         How the ``+`` criteria join their parts.
     n_neighbors : int
+        How many images each is joined to in a graph.
     t : float, optional
         The width of the heat kernel, for pixels in 0..255. By default, the mean squared
         distance between training images.

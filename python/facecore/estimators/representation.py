@@ -90,6 +90,7 @@ class SRC(_Representation):
     atoms_per_class : int, optional
         Keep only this many random samples of each class (SRC*).
     random_state : int, optional
+        The seed for choosing those.
     """
 
     def __init__(

@@ -32,6 +32,7 @@ def save(model: Any, path: PathLike, *, detect: bool = False) -> None:
     Parameters
     ----------
     model : estimator
+        One of ours, fitted.
     path : str or path
         A model that is already there is replaced in one step; any other file is left alone.
     detect : bool
@@ -59,7 +60,7 @@ def check_target(path: PathLike) -> Path:
 
 
 def load(path: PathLike) -> Any:
-    """Open what :func:`save` stored, in this release or any earlier one."""
+    """Open what :func:`save` stored at ``path``, in this release or any earlier one."""
     return load_with_detect(path)[0]
 
 

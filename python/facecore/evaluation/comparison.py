@@ -16,14 +16,25 @@ _LOWER_IS_BETTER = ("EER", "strangers", "worst person", "odd one")
 
 @dataclass(eq=False, repr=False)
 class Comparison:
-    """Methods on the same splits. Index it by position or name, or print it."""
+    """Methods on the same splits. Index it by position or name, or print it.
+
+    Attributes
+    ----------
+    results : list of Result
+    protocol : Protocol or None
+        None if the splits were given.
+    degradation : Degradation
+        The damage that was done to the images.
+    seed : int
+        For the draws and the damage.
+    notes : list of str
+        Anything about the data that could make the figures mislead.
+    """
 
     results: list[Result]
-    #: None if the splits were given.
     protocol: Protocol | None
     degradation: Degradation
     seed: int
-    #: Anything about the data that could make the figures mislead.
     notes: list[str]
 
     def __iter__(self) -> Iterator[Result]:

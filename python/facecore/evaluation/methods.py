@@ -29,6 +29,8 @@ class Method:
         Its parameters, by short or full names.
     label : str
         The name of its row, if not the recipe's or the class's.
+    swept : dict
+        The values that this row has in a sweep.
     """
 
     source: Any

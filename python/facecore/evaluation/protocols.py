@@ -21,7 +21,7 @@ _SPLIT_NAMES = {
 
 
 class Split(NamedTuple):
-    """Indices into a data set. A probe whose person has no training image is a stranger."""
+    """The ``train`` and ``test`` indices. A probe with no training image is a stranger's."""
 
     train: Array
     test: Array

@@ -72,7 +72,7 @@ def _plain(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_splits(splits: Sequence[Split], faces: Faces, path: PathLike) -> None:
-    """Store splits, for :func:`load_splits`. Only an earlier file of splits is replaced."""
+    """Store the ``splits`` of ``faces`` at ``path``, over nothing but an earlier such file."""
     with replacing(check_splits_target(path)) as draft:
         draft.write_text(json.dumps(describe_splits(splits, faces)), "utf-8")
 
@@ -88,7 +88,7 @@ def check_splits_target(path: PathLike) -> Path:
 
 
 def load_splits(path: PathLike, faces: Faces) -> list[Split]:
-    """The splits in a file from :func:`save_splits`, or in an evaluation's JSON."""
+    """The splits of ``faces`` at ``path``, from :func:`save_splits` or an evaluation's JSON."""
     return splits_of(read_record(path, faces))
 
 
@@ -97,7 +97,7 @@ def splits_of(record: dict[str, Any]) -> list[Split]:
 
 
 def read_record(path: PathLike, faces: Faces) -> dict[str, Any]:
-    """Splits or an evaluation from a JSON file, if they were made from exactly these faces."""
+    """Splits or an evaluation from the JSON at ``path``, if made from exactly these ``faces``."""
     try:
         record: dict[str, Any] = json.loads(Path(path).expanduser().read_bytes())
         data, _ = record["data"], splits_of(record)

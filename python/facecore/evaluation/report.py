@@ -19,6 +19,15 @@ def write_report(comparison: Comparison, path: PathLike, far: float = 0.01) -> N
 
     The page holds pictures from the data set, so share it only as its licence allows. Only an
     earlier report at ``path`` is replaced.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        What ``compare`` returned.
+    path : str or path
+        The HTML file to write.
+    far : float
+        The false-accept rate to report, as a share.
     """
     swept = dict.fromkeys(name for result in comparison for name in result.method.swept)
     best: dict[str, Result] = {}

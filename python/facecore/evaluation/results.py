@@ -25,13 +25,24 @@ _ROC_POINTS = 100
 
 @dataclass(eq=False, repr=False)
 class Result:
-    """One method over every split. Rates are shares from 0 to 1."""
+    """One method over every split. Rates are shares from 0 to 1.
+
+    Attributes
+    ----------
+    method : Method
+    faces : Faces
+    splits, trials : list
+        Each split, and the scores and predictions that it gave.
+    extract_seconds : float
+        The time for each image in the steps that need no training.
+    degradation : Degradation
+        The damage that was done to the images.
+    """
 
     method: Method
     faces: Faces
     splits: list[Split]
     trials: list[Trial]
-    #: For each image, in the steps that need no training.
     extract_seconds: float
     degradation: Degradation = field(default_factory=Degradation)
     #: What :attr:`accuracy` is called in a table.
@@ -209,7 +220,7 @@ class PairedTest(NamedTuple):
 
 
 def paired_test(a: Result, b: Result) -> PairedTest:
-    """A paired t-test of two methods on the same splits, with people as the units.
+    """A paired t-test of results ``a`` and ``b`` on the same splits, with people as the units.
 
     Draws reuse images, and one person's probes fail together, so neither is independent.
     """

@@ -32,7 +32,7 @@ from facecore.images.folders import is_named_image
 
 
 def evaluate(method: Any, faces: datasets.Faces | PathLike, **options: Any) -> Result:
-    """Evaluate one method: a recipe's name, or any scikit-learn classifier.
+    """Evaluate one ``method``, a recipe's name or any scikit-learn classifier, on ``faces``.
 
     The options are those of :func:`compare`. Whatever could make the result mislead is warned of.
 
@@ -77,6 +77,7 @@ def compare(
         A classifier gets images ``(n, h, w)`` if it, or its first step, has the input tag
         ``three_d_array``, and rows of pixels if not.
     faces : Faces, or what ``datasets.load`` takes
+        The data set.
     protocol : str, scikit-learn splitter, or list of (train, test) indices, optional
         By default ``"fixed"`` if the data has a ``split`` column and ``train`` is not given,
         else ``"random-k"``.
@@ -128,7 +129,7 @@ def compare(
 
 
 def rerun(path: PathLike, faces: datasets.Faces, **options: Any) -> Comparison:
-    """Repeat the evaluation whose JSON is at ``path``. ``options`` say where, such as ``jobs``."""
+    """Repeat on ``faces`` the evaluation saved at ``path``. ``options`` are those like ``jobs``."""
     record = records.read_record(path, faces)
     try:
         methods, seed, damage = records.methods_of(record), record["seed"], record["degradation"]

@@ -45,6 +45,8 @@ class Face:
         How sure the detector is that this is a face, from 0 to 1.
     source : str or None
         The path of the photo, if it had one.
+    layout : array of shape (5,) or None
+        The landmarks in ``portrait`` as x + iy, in shares of its width and height, once known.
     """
 
     crop: Array = field(repr=False)
@@ -53,7 +55,6 @@ class Face:
     landmarks: Array | None = field(default=None, repr=False)
     confidence: float = 1.0
     source: str | None = None
-    #: The landmarks in ``portrait`` as x + iy, in shares of its width and height, once known.
     layout: Array | None = field(default=None, repr=False)
 
 

@@ -29,6 +29,7 @@ def extract_olgbp(
     ----------
     images : array of shape (h, w) or (n, h, w)
     scales : int
+        How many wavelengths, 1 to 16.
     orientations : int
         Filters at each scale, 1 to 8. Even and odd scales take alternate angles.
     min_wavelength : float
@@ -63,10 +64,20 @@ def extract_gabor(
 ) -> Array:
     """Gabor magnitudes at every ``step``-th pixel, starting from the first.
 
+    Parameters
+    ----------
+    images : array of shape (h, w) or (n, h, w)
+    step : int
+        Pixels between samples.
+    scales : int
+        How many wavelengths, 1 to 8. They are ``4 * sqrt(2) ** scale`` pixels long.
+    orientations : int
+        Filters at each scale, 1 to 32, spread evenly over half a turn.
+
     Returns
     -------
     float32 array of shape ([n,] scales, orientations, h // step, w // step)
-        In the units of the pixels. Wavelengths are ``4 * sqrt(2) ** scale`` pixels.
+        In the units of the pixels.
 
     Examples
     --------
@@ -80,6 +91,14 @@ def extract_gabor(
 def extract_circular_gabor(images: ArrayLike, step: int = 4, *, scales: int = 5) -> Array:
     """Circular Gabor magnitudes at every ``step``-th pixel, starting from the first.
 
+    Parameters
+    ----------
+    images : array of shape (h, w) or (n, h, w)
+    step : int
+        Pixels between samples.
+    scales : int
+        How many wavelengths, 1 to 8. They are ``4 * sqrt(2) ** scale`` pixels long.
+
     Returns
     -------
     float32 array of shape ([n,] scales, h // step, w // step)
@@ -89,6 +108,14 @@ def extract_circular_gabor(images: ArrayLike, step: int = 4, *, scales: int = 5)
 
 def extract_csgt(images: ArrayLike, block: int = 4, *, scales: int = 5) -> Array:
     """Block statistics of circular Gabor magnitudes.
+
+    Parameters
+    ----------
+    images : array of shape (h, w) or (n, h, w)
+    block : int
+        The side of a block, in pixels.
+    scales : int
+        How many wavelengths, 1 to 8. They are ``4 * sqrt(2) ** scale`` pixels long.
 
     Returns
     -------

@@ -22,6 +22,8 @@ def normalize_illumination(images: ArrayLike, method: str = "tan-triggs") -> Arr
     ----------
     images : array of shape (h, w) or (n, h, w)
     method : {"tan-triggs", "equalize", "weberface", "self-quotient"}
+        A band-pass of the gamma-lifted image; histogram equalisation; local relative contrast;
+        or the image over its own blur.
 
     Returns
     -------
