@@ -99,3 +99,10 @@ def test_each_cue_is_explained_and_can_be_rebuilt_from_the_file(imm, tmp_path):
         ((_, stored),) = upkeep.pictures(gallery._session, "Ada")
     portraits = np.array(stored), fc.find_faces(imm(1, 1))[0].portrait
     assert np.linalg.norm(np.subtract(*(resnet.ResNet().embed(p, True) for p in portraits))) < 0.06
+
+
+@pytest.mark.parametrize(("shadow", "power"), [(200, 1), (52, 1), (25, 0.69), (3, 0.5), (0, 0.5)])
+def test_only_a_face_in_shadow_is_lifted(shadow, power):
+    square = np.full((150, 150, 3), 255, np.uint8)
+    square[:, :75] = shadow
+    assert resnet._lifting_power(square) == pytest.approx(power, abs=0.01)

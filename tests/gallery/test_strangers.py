@@ -3,9 +3,11 @@
 import facecore as fc
 import numpy as np
 import pytest
+from facecore.faces.resnet import ResNet
+from facecore.matching.methods import METHODS
 from looks import LOOKS, with_look
 from PIL import Image
-from strangers import look_alike_rate, open_set_rates, unseen_half
+from strangers import look_alike_rate, open_set_rates, photo_of, unseen_half
 
 #: The least share that must be named rightly, in small galleries as in large.
 NAMED = {
@@ -25,7 +27,7 @@ def test_elastic_galleries_name_the_enrolled_and_not_strangers(data, enrolled, r
 
 @pytest.mark.parametrize("data", NAMED["hybrid"])
 def test_hybrid_galleries_do_so_too(data, real):
-    first, right, named = open_set_rates(real(data, True), "hybrid", None, 5, 60)
+    first, right, named = open_set_rates(real(data, True), "hybrid", None, 20, 20)
     assert (first >= 0.99, right >= NAMED["hybrid"][data], named <= 0.02) == (True,) * 3
 
 
@@ -75,3 +77,15 @@ def test_many_photos_of_one_person_draw_no_more_strangers(real, tmp_path):
         )
         others = yaleb.images[yaleb.labels != "yaleB02"][::4]
         assert np.mean([bool(gallery.identify(image)) for image in others]) <= 0.01
+
+
+def test_only_a_close_call_gets_a_second_look(real, tmp_path, monkeypatch):
+    imm, runs, run = real("imm", True), [], ResNet.run
+    with fc.Gallery(tmp_path / "g") as gallery:
+        gallery.enroll("Ada", photo_of(imm, 0))
+        monkeypatch.setattr(ResNet, "run", lambda *a: runs.append(1) or run(*a))
+        score = gallery.identify(photo_of(imm, 3)).score
+        assert len(runs) == 1
+        gallery.set_false_accept_rate(0.01 / 10 ** (score / METHODS["hybrid"].rule.per_decade))
+        assert gallery.identify(photo_of(imm, 3)).score != score
+        assert len(runs) == 4

@@ -143,7 +143,7 @@ def _part(pixels: Array, frame: Frame, shape: Shape) -> tuple[Array, Frame]:
     )
 
 
-def lift_shadows(pixels: Array) -> Array:
-    """The square root of each byte over the brightest, which both networks see better."""
-    table = np.sqrt(np.arange(256, dtype=np.float32) / max(int(pixels.max()), 1)) * 255
+def lift_shadows(pixels: Array, power: float = 0.5) -> Array:
+    """A root of each byte over the brightest, which both networks see better in hard light."""
+    table = (np.arange(256, dtype=np.float32) / max(int(pixels.max()), 1)) ** power * 255
     return np.asarray(opencv().LUT(pixels, table))

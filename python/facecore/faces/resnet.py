@@ -1,5 +1,6 @@
 """dlib's face ResNet (Davis King 2017, public domain), run without dlib."""
 
+import math
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,9 @@ _NEAREST_CENTRES = 3
 #: Crowding is usually this. Less counts this many times over, and more earns nothing: people
 #: far from all of LFW's are not for that far from each other.
 _USUAL_CROWDING, _CROWDING_WEIGHT = 0.5, 1.5
+#: Shadows are lifted until the darkest fifth of the face reaches this share of the brightest
+#: pixel, by a square root at most. Lifting every face costs LFW's pairs 0.15 points.
+_DARK_LEVEL = 0.2
 
 
 class ResNet:
@@ -44,7 +48,8 @@ class ResNet:
         return np.asarray(self._session.run(None, {"input": planes[None]})[0][0])
 
     def embed(self, portrait: Array, thorough: bool) -> Array:
-        square = lift_shadows(portrait[-resnet_graph.SIDE :])
+        square = portrait[-resnet_graph.SIDE :]
+        square = lift_shadows(square, _lifting_power(square))
         vector = self.run(square)
         return (vector + self.run(square[:, ::-1])) / 2 if thorough else vector
 
@@ -52,6 +57,12 @@ class ResNet:
         distances = np.sort(_native.distances(_centres(), vector))
         crowding = float(distances[:_NEAREST_CENTRES].mean())
         return _USUAL_CROWDING + _CROWDING_WEIGHT * min(crowding - _USUAL_CROWDING, 0)
+
+
+def _lifting_power(square: Array) -> float:
+    greens = np.sort(square[40:120:2, 35:115:2, 1], axis=None)
+    dark = max(int(greens[len(greens) // 5]), 1) / max(int(square.max()), 1)
+    return 1.0 if dark >= _DARK_LEVEL else max(math.log(_DARK_LEVEL, dark), 0.5)
 
 
 @made_once

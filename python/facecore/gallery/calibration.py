@@ -84,7 +84,7 @@ def _new_probes(
                 if zlib.crc32(crop) not in roster.photos_of(name)["crop_sum"]:
                     kept.append((name, choice.face))
         if kept:
-            observed = roster.index.observe([face for _, face in kept], session.finder)
+            observed = roster.index.observe([face for _, face in kept], session.finder, True)
             yield from ((name, one_of(observed, n)) for n, (name, _) in enumerate(kept))
 
 

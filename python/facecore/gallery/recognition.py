@@ -34,8 +34,7 @@ def identify(session: Session, photo: AnyPhoto, top: int, every: bool) -> list[M
     if not len(roster.index):
         return [replace(roster.decide([], 1), box=face.box) for face in faces]
     observed = roster.index.observe(faces, session.finder)
-    matches = (_match(session, roster, one_of(observed, n), top) for n in range(len(faces)))
-    return [_placed(match, face) for match, face in zip(matches, faces, strict=True)]
+    return [_match(session, roster, f, one_of(observed, n), top)[0] for n, f in enumerate(faces)]
 
 
 def verify(session: Session, name: str, photo: AnyPhoto) -> Verification:
@@ -45,8 +44,8 @@ def verify(session: Session, name: str, photo: AnyPhoto) -> Verification:
     if not found.faces:
         return Verification(False, problem=found.problem)
     observed = roster.index.observe(found.faces[:1], session.finder)
-    score, _ = _exact_scores(roster, name, observed)
-    return Verification(_match(session, roster, observed, 1).name == name, score)
+    match, observed = _match(session, roster, found.faces[0], observed, 1)
+    return Verification(match.name == name, _exact_scores(roster, name, observed)[0])
 
 
 def explain_match(session: Session, name: str, photo: AnyPhoto) -> Explanation:
@@ -62,14 +61,17 @@ def explain_match(session: Session, name: str, photo: AnyPhoto) -> Explanation:
     return replace(best, score=score, cues=cues)
 
 
-def _match(session: Session, roster: Roster, observed: Observed, top: int) -> Match:
-    return roster.decide(
-        roster.index.rank(observed, max(top, PEOPLE_COMPARED)), session.rate(roster), top
-    )
-
-
-def _placed(match: Match, face: Face) -> Match:
-    return match if face.box is None else replace(match, box=face.box)
+def _match(
+    session: Session, roster: Roster, face: Face, observed: Observed, top: int
+) -> tuple[Match, Observed]:
+    """A face's match, and the look that decided it: a thorough one if it was a close call."""
+    rate, count = session.rate(roster), max(top, PEOPLE_COMPARED)
+    ranked = roster.index.rank(observed, count)
+    if roster.is_in_doubt(*ranked[0], rate):
+        observed = roster.index.observe([face], session.finder, thorough=True)
+        ranked = roster.index.rank(observed, count)
+    match = roster.decide(ranked, rate, top)
+    return match if face.box is None else replace(match, box=face.box), observed
 
 
 def _exact_scores(roster: Roster, name: str, observed: Observed) -> tuple[float, dict[str, float]]:

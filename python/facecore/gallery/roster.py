@@ -74,14 +74,21 @@ class Roster:
         """Accept or reject the best of some ranked people."""
         if not ranked:
             return Match(None, reason="empty")
-        (name, score), offset = ranked[0], self.settings.offset
-        # A calibration says nothing of a photo that came later, so it cannot loosen for that.
-        if offset < 0 and self.photos_of(name)["id"][-1] > self.settings.calibrated_through:
-            offset = 0.0
+        name, score = ranked[0]
         scores, people = [score for _, score in ranked], len(self.index.columns)
-        reason = self.rule.refusal(scores, self.floor(name, rate), people, offset)
+        reason = self.rule.refusal(scores, self.floor(name, rate), people, self._offset(name))
         candidates = tuple(map(Candidate._make, ranked[:top]))
         return Match(None if reason else name, score, candidates, reason=reason)
+
+    def is_in_doubt(self, name: str, score: float, rate: float) -> bool:
+        """Whether the best person's score is so near the floor that a better look is worth it."""
+        doubt = self.rule.doubt
+        return doubt > 0 and abs(score - self.floor(name, rate) - self._offset(name)) < doubt
+
+    def _offset(self, name: str) -> float:
+        """A calibration says nothing of a photo that came later, so it cannot loosen for that."""
+        offset, last = self.settings.offset, self.settings.calibrated_through
+        return 0.0 if offset < 0 and self.photos_of(name)["id"][-1] > last else offset
 
     def _without(self, ids: list[int]) -> Self:
         is_gone = np.isin(self.photos["id"], ids)

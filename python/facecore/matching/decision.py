@@ -58,6 +58,8 @@ class Rule:
     unrelated: float
     #: The most that calibration may lower the floor: look-alikes that it never saw must still fail.
     most_loosening: float
+    #: A face that scores within this of the floor gets a thorough look before it is decided.
+    doubt: float = 0.0
 
     @property
     def lowest_floor(self) -> float:

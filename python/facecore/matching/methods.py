@@ -24,12 +24,19 @@ def _fuse(network: Array, elastic: Array) -> Array:
     return network + _ELASTIC_WEIGHT * (elastic - _ELASTIC_NEUTRAL)
 
 
-# Each floor is the lowest that keeps strangers under 2% on every set in docs/strangers.md.
+# The elastic floor is the lowest that keeps strangers to 2% on every set in docs/strangers.md. The
+# network's leaves a margin for people unlike those of its training photos.
 _ELASTIC = Rule(
-    floor=0.225, lead=0.015, rival_level=0.11, per_decade=0.045, unrelated=0.13, most_loosening=0.02
+    floor=0.225, lead=0.015, rival_level=0.11, per_decade=0.045, unrelated=0.13, most_loosening=0.04
 )
 _NETWORK = Rule(
-    floor=0.0, lead=0.02, rival_level=-0.17, per_decade=0.07, unrelated=-0.13, most_loosening=0.05
+    floor=0.0,
+    lead=0.02,
+    rival_level=-0.17,
+    per_decade=0.07,
+    unrelated=-0.13,
+    most_loosening=0.07,
+    doubt=0.03,
 )
 METHODS = {
     "elastic": Method((ElasticCue,), _ELASTIC),
