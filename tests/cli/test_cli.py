@@ -224,3 +224,11 @@ def test_a_closed_pipe_is_not_taken_for_no_match():
         [sys.executable, "-m", "facecore", "methods"], stdout=writer, stderr=subprocess.PIPE
     )
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_names_reach_a_pipe_whole_in_any_locale(faces, tmp_path):
+    with fc.Gallery(tmp_path / "g", cropped=True) as gallery:
+        gallery.enroll("José 李", faces.images[0])
+    command = [sys.executable, "-m", "facecore", "list", tmp_path / "g", "--csv"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "José 李" in printed.decode()

@@ -27,7 +27,9 @@ def app() -> None:
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A file or a pipe gets every name whole, whatever the locale.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: complain(message, "warning")
     try:
         code = _run()
