@@ -155,3 +155,8 @@ def test_splits_of_detected_faces_outlive_the_detector(real, tmp_path):
     )
     with pytest.raises(ValueError, match="other images"):
         evaluation.load_splits(tmp_path / "s.json", imm.select(np.s_[::-1]))
+
+
+def test_a_title_does_not_fix_what_is_swept(faces):
+    found = fc.compare("crc", faces, repeats=2, sweep={"train": [2, 3]})
+    assert "(train images per person, 2 draws" in found.table().title

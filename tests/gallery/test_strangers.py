@@ -27,8 +27,10 @@ def test_elastic_galleries_name_the_enrolled_and_not_strangers(data, enrolled, r
 
 @pytest.mark.parametrize("data", NAMED["hybrid"])
 def test_hybrid_galleries_do_so_too(data, real):
-    first, right, named = open_set_rates(real(data, True), "hybrid", None, 20, 20)
-    assert (first >= 0.99, right >= NAMED["hybrid"][data], named <= 0.02) == (True,) * 3
+    first, right, named = open_set_rates(unseen_half(real(data, True)), "hybrid", None, 10, 40)
+    assert first >= 0.99
+    assert right >= NAMED["hybrid"][data]
+    assert named <= 0.02
 
 
 @pytest.fixture(scope="module")

@@ -109,8 +109,8 @@ NAMED = {
         is_distinctive=False,
         is_central=True,
     ),
-    "feret": NamedSet("FERET, licensed by NIST, cropped, with a folder a person"),
-    "cas-peal": NamedSet("the lighting set of CAS-PEAL-R1, cropped, with a folder a person"),
+    "feret": NamedSet("FERET, licensed by NIST, cropped, with one folder per person"),
+    "cas-peal": NamedSet("the lighting set of CAS-PEAL-R1, cropped, with one folder per person"),
 }
 
 

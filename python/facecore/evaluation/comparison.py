@@ -56,7 +56,10 @@ class Comparison:
         rows = [_row(result, self._best_beside(result), far) for result in self.results]
         names = dict.fromkeys(name for row in rows for name in row)
         columns = [name for name in names if any(row.get(name) is not None for row in rows)]
-        setting = [self.results[0].faces.name, self.protocol or "given splits", self.degradation]
+        protocol: object = self.protocol or "given splits"
+        if self.protocol and "train" in self.results[0].method.settings:
+            protocol = self.protocol.describe(train="train images")
+        setting = [self.results[0].faces.name, protocol, self.degradation]
         title = ", ".join(filter(None, map(str, setting)))
         digits = {"p": 3, "extract ms": 3, "fit s": 3, "match ms": 3}
         cells = [[row.get(name) for name in columns] for row in rows]

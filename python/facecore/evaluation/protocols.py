@@ -65,7 +65,11 @@ class Protocol:
             check_count("enrolled", self.enrolled)
 
     def __str__(self) -> str:
-        details = PROTOCOLS[self.name][1].format(**vars(self))
+        return self.describe()
+
+    def describe(self, **instead: str) -> str:
+        """Its name and settings, with words ``instead`` of those that a sweep varies."""
+        details = PROTOCOLS[self.name][1].format(**vars(self) | instead)
         details = f"{self.enrolled} people, {details}" if self.enrolled else details
         return f"{self.name} ({details})" if details else self.name
 
@@ -181,11 +185,11 @@ def with_odd_ones(faces: Faces, others: Faces) -> Faces:
     return joined
 
 
-_DRAWS = "{train} a person, {repeats} draws, seed {seed}"
+_DRAWS = "{train} per person, {repeats} draws, seed {seed}"
 #: For each name, what yields the masks of its training images, and the settings that it reads.
 PROTOCOLS: dict[str, tuple[Callable[[Protocol, Faces], Iterator[Array]], str]] = {
     "random-k": (_random_k, _DRAWS),
-    "first-k": (_first_k, "{train} a person"),
+    "first-k": (_first_k, "{train} per person"),
     "single-sample": (_single_sample, ""),
     "leave-one-out": (_leave_one_out, ""),
     "k-fold": (_k_fold, "{folds} folds, seed {seed}"),

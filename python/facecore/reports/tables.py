@@ -107,7 +107,7 @@ class Table:
         start = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
         body = [r"\toprule", head, r"\midrule", *rows, r"\bottomrule"]
         table = [rf"\begin{{tabular}}{{{''.join(layout)}}}", *body, r"\end{tabular}}"]
-        return "\n".join([*comments, rf"\noindent{start}", *table])
+        return "\n".join([*comments, rf"\par\noindent{start}", *table])
 
     def _latex_column(self, number: int) -> list[str]:
         texts = [line[number].translate(_LATEX) for line in self._lines()]
