@@ -70,7 +70,7 @@ def public_callables():
         yield from filter(callable, (getattr(module, name) for name in module.__all__))
 
 
-@pytest.mark.parametrize("thing", public_callables(), ids=lambda thing: thing.__name__)
+@pytest.mark.parametrize("thing", list(public_callables()), ids=lambda thing: thing.__name__)
 def test_every_parameter_is_explained(thing):
     text = "".join(each.__doc__ or "" for each in getattr(thing, "__mro__", [thing]))
     words = set(re.findall(r"\w+", text))
