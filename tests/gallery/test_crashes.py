@@ -48,10 +48,13 @@ def old(tmp_path):
 
 
 def test_every_acknowledged_change_survives_a_kill(old, random):
-    done, journals = multiprocessing.RawValue("i", 0), 0
+    done, journals, start = multiprocessing.RawValue("i", 0), 0, time.perf_counter()
+    for step, _ in STEPS:
+        in_a_child(lambda step=step: step(fc.Gallery(old))).join()
+    lap = time.perf_counter() - start  # So that kills land in every step, however slow the machine.
     for _ in range(200):
         child = in_a_child(step_until_killed, old, done)
-        time.sleep(random.uniform(0.005, 0.05))
+        time.sleep(random.uniform(0, lap / 3))
         os.kill(child.pid, signal.SIGKILL)
         child.join()
         assert child.exitcode == -signal.SIGKILL
