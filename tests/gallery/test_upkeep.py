@@ -1,6 +1,8 @@
 """Records, renaming, merging, backups and checks."""
 
+import contextlib
 import shutil
+import sqlite3
 from datetime import UTC, datetime
 
 import facecore as fc
@@ -136,3 +138,32 @@ def test_check_finds_two_names_for_a_face_and_a_misfiled_photo(gallery, faces):
         "person001",
         gallery.photos("person001")[-1].id,
     )
+
+
+def test_of_two_photos_that_differ_the_later_is_the_odd_one(real, tmp_path):
+    with fc.Gallery(tmp_path / "g", cropped=True) as gallery:
+        gallery.enroll_all([("Ada", real("orl").images[0]), ("Ada", real("yaleb").images[0])])
+        assert [(each.kind, each.photo) for each in gallery.check()] == [("odd photo", 2)]
+
+
+def test_a_damaged_backup_is_not_restored(faces, tmp_path):
+    with fc.Gallery(tmp_path / "g", cropped=True) as gallery:
+        gallery.enroll("Lovelace", faces.images[0])
+        gallery.backup(backup := tmp_path / "bak")
+        backup.write_bytes(backup.read_bytes().replace(b"Lovelace", b"Lovelacf"))
+        with pytest.raises(ValueError, match="bak is a damaged gallery"):
+            fc.Gallery.restore(backup, gallery.path)
+        assert gallery.names == ["Lovelace"]
+
+
+def test_a_whole_face_from_another_moment_is_damage(faces, tmp_path):
+    """As a write that only half landed could leave it."""
+    with fc.Gallery(tmp_path / "g", cropped=True) as gallery:
+        gallery.enroll("Ada", faces.images[0])
+        gallery.backup(tmp_path / "bak")
+        gallery.rename("Ada", "Eve")
+    with contextlib.closing(sqlite3.connect(tmp_path / "g")) as database:
+        database.execute("ATTACH ? AS old", [str(tmp_path / "bak")])
+        database.executescript("REPLACE INTO faces SELECT * FROM old.faces")
+    with pytest.raises(ValueError, match="not those that it was given"):
+        fc.Gallery(tmp_path / "g")

@@ -66,9 +66,13 @@ def test_a_stranger_in_the_same_place_does_not_inherit_a_name(gallery, person):
     assert start == pytest.approx(40, abs=3)
 
 
-def test_one_name_is_not_on_two_faces_at_once(gallery, person):
-    walks = [walk(person(4), 0, 9, (20, 20)), walk(person(4), 3, 70, (400, 200))]
-    assert {name for name, _, _ in frames_of(gallery.watch(compose(walks, 71)))} == {"4", None}
+@pytest.mark.parametrize("shots", [(1, 5), (5, 1)])
+def test_one_name_is_not_on_two_faces_at_once(shots, gallery, imm):
+    """The better match has it, even if that one leaves long before the other."""
+    brief, long = (head(imm(4, shot)) for shot in shots)
+    walks = [walk(brief, 0, 9, (20, 20)), walk(long, 3, 70, (400, 200))]
+    names = [name for name, _, _ in frames_of(gallery.watch(compose(walks, 71)))]
+    assert names == ["4" if shot == 1 else None for shot in shots]
 
 
 def test_an_interruption_keeps_the_sightings_so_far(gallery, person):
