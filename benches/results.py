@@ -26,24 +26,20 @@ STEPS = "equalize", "tan-triggs", "weberface", "self-quotient"
 
 
 def every_recipe():
-    threads = fc.get_num_threads()
     sets = {name: fc.datasets.load(name) for name, _ in SETTINGS.values()}
     methods = {name: name for name in RECIPES}
     methods |= {f"lbph, {step}": fc.make_recognizer("lbph", illumination=step) for step in STEPS}
     methods |= {f"OpenCV {kind}": OpenCVRecognizer(kind) for kind in ("LBPH", "Eigen", "Fisher")}
-    table = Table(["method", *SETTINGS, "ms a face", "model MB"], [], digits={"ms a face": 3})
+    table = Table(["method", *SETTINGS, "model MB"], [])
     for name, method in methods.items():
-        row = [name]
+        row, repeats = [name], 2 if name in ("hybrid", "resnet") else 10
         for column, (data, options) in SETTINGS.items():
             if "fisher" in name.lower() and column.endswith("1"):
                 row.append(None)
                 continue
-            fc.set_num_threads(1 if column == "ORL, 5" else threads)  # That one is timed.
-            (result,) = fc.compare(method, sets[data], **options)
+            (result,) = fc.compare(method, sets[data], repeats=repeats, **options)
             row.append(100 * result.accuracy)
-        milliseconds = 1000 * (result.extract_seconds + result.match_seconds)
-        table.rows.append([*row, milliseconds, result.trials[0].model_bytes / 1e6])
-    fc.set_num_threads(threads)
+        table.rows.append([*row, result.trials[0].model_bytes / 1e6])
     return table
 
 
