@@ -55,7 +55,7 @@ pub fn explain<'py>(
     let (probe, templates) = (probe.stack(), as_templates(&templates)?);
     let found = detached(py, || elastic::explain(probe, templates))?;
     let (count, (rows, columns)) = (found.len(), CELL_GRID);
-    let cell = |n: usize, side: usize, y, x| found[n][side].cells[y * columns + x as usize];
+    let cell = |n: usize, side: usize, y: usize, x: usize| found[n][side].cells[y * columns + x];
     let scores = Array2::from_shape_fn((count, 2), |(n, side)| found[n][side].score);
     let evidence =
         Array4::from_shape_fn((count, 2, rows, columns), |(n, s, y, x)| cell(n, s, y, x).evidence);
