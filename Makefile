@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := target/bench-venv
 LOWEST := target/lowest-venv
-SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+SOURCES := Cargo.toml Cargo.lock .cargo/config.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
 NATIVE := python/facecore/_native.abi3.so
 
 .PHONY: demo test lint docs lowest package bench results constants clean
