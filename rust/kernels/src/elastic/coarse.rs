@@ -7,16 +7,18 @@
 //! score = the root mean square of the gains, less a little for a smooth template
 //! ```
 //!
-//! A byte lane is a template, so nothing ever crosses lanes. Bits are counted by table, as in
-//! `align`, but here it is the probe's nibble that picks the table.
+//! A byte lane is a template, so nothing ever crosses lanes. The probe and its mirror image
+//! together pick each table (see `pairs`), so one shuffle compares the templates with both.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::align::{Probe, table_at};
+use super::pairs::{self, Sums};
+use super::probe::Padded;
 use super::template::{CROP, SMOOTHNESS, Template};
 use crate::image::Shape;
+use crate::runtime::simd::level;
 
 /// Templates in a block.
 pub(super) const FACES: usize = 64;
@@ -24,20 +26,29 @@ pub(super) const FACES: usize = 64;
 const GRID: Shape = (CROP.0 / 16, CROP.1 / 16);
 const SIDE: usize = 4;
 const CELLS: usize = GRID.0 * GRID.1;
+/// What a cell costs by chance, for each wavelength.
+const CHANCE: u8 = 2 * pairs::CHANCE;
+/// Shifts whose sums fit the registers together.
+const SHIFTS: usize = 4;
 
 // These were chosen for the rank of the right person of ORL, Yale B and Georgia Tech among LFW's.
 /// The largest shift of any sweep, in pairs of pixels, down and across.
-const REACH: Shape = (3, 5);
-/// A cell pays a bit a wavelength for each step from a neighbour's shift, up to this many steps.
+const REACH: Shape = (5, 8);
+/// A cell pays a bit a wavelength for this many steps of shift.
+const STEPS_A_BIT: usize = 4;
+/// It pays as much for each step from a neighbour's shift, up to this many steps.
 const MAX_STRAIN: u8 = 2;
 /// It then earns the square of how far its cost falls short of chance, up to this, so that all
 /// the cells' earnings fit 16 bits.
 const MAX_GAIN: u8 = 46;
 /// Smooth templates match everybody a little better, by this much for each unit of the trait.
-const SMOOTHNESS_COST: f32 = 0.45;
+const SMOOTHNESS_COST: f32 = 0.25;
 
 /// A cell's samples of one wavelength, each for `FACES` templates: real and imaginary nibbles.
 type Samples = [[u8; FACES]; SIDE * SIDE];
+
+/// A cell's rows of one part of one wavelength, for a register of templates.
+type Nibbles<S> = [[<S as Simd>::u8s; SIDE]; SIDE];
 
 /// The samples of `FACES` templates: those of the long wavelength, and then of the short.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -62,117 +73,172 @@ impl Block {
         let sum: u32 = smoothness.iter().copied().map(u32::from).sum();
         self.handicaps[lane] = SMOOTHNESS_COST * sum as f32 / (255 * smoothness.len()) as f32;
     }
+
+    #[inline(always)]
+    fn nibbles<S: Simd>(&self, simd: S, cell: usize, lane: usize) -> [Nibbles<S>; 4] {
+        let mut nibbles = [[[S::u8s::splat(simd, 0); SIDE]; SIDE]; 4];
+        for (parts, samples) in nibbles.as_chunks_mut::<2>().0.iter_mut().zip(&self.samples) {
+            for (index, sample) in samples[cell].iter().enumerate() {
+                let both = S::u8s::from_slice(simd, &sample[lane..][..S::u8s::LEN]);
+                let (y, x) = (index / SIDE, index % SIDE);
+                (parts[0][y][x], parts[1][y][x]) = (both & 15, both >> 4);
+            }
+        }
+        nibbles
+    }
 }
 
 /// How hard the first stage looks.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sweep {
-    /// The long wavelength, up to 4 pixels down and 8 across.
+    /// The long wavelength, and up to 4 pixels up or down.
     Quick,
-    /// Both wavelengths, up to 6 and 10: three times the work, for faint matches.
+    /// Both wavelengths, and as far as an exact comparison looks: four times the work.
     Close,
 }
 
-/// The four nibbles of a probe's even pixels, extended by their edges, each as its table's place.
-pub(super) struct CoarseProbe(Vec<[[u8; CROP.1 / 2 + 2 * REACH.1]; 4]>);
+/// The four nibbles of a probe's even pixels, extended by their edges. Each is paired with the same
+/// of its mirror image, and the two are kept as their table's place.
+pub(super) struct CoarseProbe(Vec<[[u16; CROP.1 / 2 + 2 * REACH.1]; 4]>);
 
 impl CoarseProbe {
-    pub fn new(probe: &Probe) -> Self {
+    pub fn new(sides: [&Padded; 2]) -> Self {
+        dispatch!(level(), simd => Self::load(simd, sides))
+    }
+
+    #[simd]
+    fn load<S: Simd>(_: S, sides: [&Padded; 2]) -> Self {
         let mut rows = vec![[[0; _]; 4]; CROP.0 / 2 + 2 * REACH.0];
         for (y, row) in (-(REACH.0 as isize)..).zip(&mut rows) {
+            let [plain, mirrored] =
+                sides.map(|side| side.row(2 * y, 2 * REACH.1).as_chunks::<2>().0);
             // In the order of a block: the long wavelength's real and imaginary parts first.
             for (line, nibble) in row.iter_mut().zip([1, 3, 0, 2]) {
-                let pixels = probe.even_pixels(nibble, 2 * y, 2 * REACH.1);
-                line.iter_mut().zip(pixels).for_each(|(to, from)| *to = from << 4);
+                for (place, (plain, mirrored)) in line.iter_mut().zip(plain.iter().zip(mirrored)) {
+                    *place = pairs::place([plain[0], mirrored[0]], nibble);
+                }
             }
         }
         Self(rows)
     }
 
-    /// Scores the first `out.len()` templates of a block, on about the scale of exact scores.
-    #[inline(always)]
-    pub fn score<S: Simd>(&self, simd: S, block: &Block, sweep: Sweep, out: &mut [f32]) {
-        match sweep {
-            Sweep::Quick => self.sweep::<S, 1, 5, 9>(simd, block, out),
-            Sweep::Close => self.sweep::<S, 2, 7, 11>(simd, block, out),
-        }
-    }
-
-    /// Tries `WAVES` wavelengths at `DOWN` x `ACROSS` shifts.
+    /// Scores the first `count` templates of a block against each side, on about the scale of
+    /// exact scores.
     #[simd]
-    fn sweep<S: Simd, const WAVES: usize, const DOWN: usize, const ACROSS: usize>(
+    pub fn score<S: Simd>(
         &self,
         simd: S,
         block: &Block,
-        out: &mut [f32],
-    ) {
-        let (zero, chance) = (S::u8s::splat(simd, 0), (4 * WAVES * SIDE * SIDE) as u8);
-        for (lane, out) in (0..).step_by(S::u8s::LEN).zip(out.chunks_mut(S::u8s::LEN)) {
-            let mut fits = [Fit::<S> { cost: zero, down: zero, across: zero }; CELLS];
-            for (cell, fit) in fits.iter_mut().enumerate() {
-                *fit = self.best_fit::<S, WAVES, DOWN, ACROSS>(simd, block, cell, lane);
+        count: usize,
+        sweep: Sweep,
+    ) -> [[f32; FACES]; 2] {
+        let (waves, reach) = match sweep {
+            Sweep::Quick => (1, (2, REACH.1)),
+            Sweep::Close => (2, REACH),
+        };
+        let (zero, mut scores) = (S::u8s::splat(simd, 0), [[0.0; FACES]; 2]);
+        for lane in (0..count).step_by(S::u8s::LEN) {
+            let mut fits = [[Fit::<S> { cost: zero, shift: zero }; CELLS]; 2];
+            for cell in 0..CELLS {
+                let nibbles = block.nibbles(simd, cell, lane);
+                [fits[0][cell], fits[1][cell]] =
+                    self.best_fits(simd, &nibbles[..2 * waves], cell, reach);
             }
-            let mut sums = [S::u16s::splat(simd, 0); 2];
-            for (cell, fit) in fits.iter().enumerate() {
-                let mut cost = fit.cost;
-                for other in neighbours(cell).map(|other| &fits[other]) {
-                    let gap = apart(fit.down, other.down) + apart(fit.across, other.across);
-                    (0..WAVES).for_each(|_| cost = cost.saturating_add(gap.min(MAX_STRAIN)));
+            for (fits, scores) in fits.iter().zip(&mut scores) {
+                let gains = squared_gains(simd, fits, waves);
+                let sums = gains.iter().flat_map(|half| half.as_slice());
+                for ((out, &sum), handicap) in
+                    scores[lane..].iter_mut().zip(sums).zip(&block.handicaps[lane..])
+                {
+                    let gain =
+                        (f32::from(sum) / CELLS as f32).sqrt() / f32::from(CHANCE * waves as u8);
+                    *out = gain - handicap;
                 }
-                let (low, high) = (zero + chance).saturating_sub(cost).min(MAX_GAIN).widen();
-                sums = [sums[0] + low * low, sums[1] + high * high];
-            }
-            let sums = sums.iter().flat_map(|half| half.as_slice());
-            for ((out, &sum), handicap) in out.iter_mut().zip(sums).zip(&block.handicaps[lane..]) {
-                let gain = (f32::from(sum) / CELLS as f32).sqrt() / f32::from(chance);
-                *out = gain - handicap * WAVES as f32 / 2.0;
             }
         }
+        scores
     }
 
+    /// A cell's fit to each side. Shifts run from `-reach.1` to just short of `reach.1` across.
     #[inline(always)]
-    fn best_fit<S: Simd, const WAVES: usize, const DOWN: usize, const ACROSS: usize>(
+    fn best_fits<S: Simd>(
         &self,
         simd: S,
-        block: &Block,
+        nibbles: &[Nibbles<S>],
         cell: usize,
-        lane: usize,
-    ) -> Fit<S> {
-        let top = cell / GRID.1 * 2 * SIDE + REACH.0 - DOWN / 2;
-        let left = cell % GRID.1 * 2 * SIDE + REACH.1 - ACROSS / 2;
+        reach: Shape,
+    ) -> [Fit<S>; 2] {
+        let top = cell / GRID.1 * 2 * SIDE + REACH.0 - reach.0;
+        let left = cell % GRID.1 * 2 * SIDE + REACH.1 - reach.1;
         let zero = S::u8s::splat(simd, 0);
-        let mut best = Fit::<S> { cost: !zero, down: zero, across: zero };
-        for down in 0..DOWN {
-            let mut costs = [zero; ACROSS];
-            for (wave, samples) in block.samples[..WAVES].iter().enumerate() {
-                for (index, sample) in samples[cell].iter().enumerate() {
-                    let (y, x) = (top + down + 2 * (index / SIDE), left + 2 * (index % SIDE));
-                    let both = S::u8s::from_slice(simd, &sample[lane..][..S::u8s::LEN]);
-                    for (part, nibbles) in [both & 15, both >> 4].into_iter().enumerate() {
-                        let row = &self.0[y][2 * wave + part][x..][..ACROSS];
-                        for (cost, &theirs) in costs.iter_mut().zip(row) {
-                            *cost += table_at(simd, theirs).swizzle_dyn_within_blocks(nibbles);
-                        }
+        let mut best = [Fit::<S> { cost: !zero, shift: zero }; 2];
+        for down in 0..2 * reach.0 + 1 {
+            for first in (0..2 * reach.1 / SHIFTS).map(|n| n / 2 * 2 * SHIFTS + n % 2) {
+                let costs = self.costs(simd, nibbles, top + down, left + first);
+                for (across, costs) in (first..).step_by(2).zip(costs) {
+                    let steps = down.abs_diff(reach.0) + across.abs_diff(reach.1);
+                    let toll = (steps * nibbles.len() / 2 / STEPS_A_BIT) as u8;
+                    let shift = zero + (down << 4 | across) as u8;
+                    for (best, cost) in best.iter_mut().zip(costs.split()) {
+                        let cost = cost + toll;
+                        best.cost = best.cost.min(cost);
+                        best.shift = best.cost.simd_eq(cost).select(shift, best.shift);
                     }
                 }
             }
-            let before = best.cost;
-            for (across, cost) in costs.into_iter().enumerate() {
-                best.across = cost.simd_lt(best.cost).select(zero + across as u8, best.across);
-                best.cost = best.cost.min(cost);
-            }
-            best.down = best.cost.simd_lt(before).select(zero + down as u8, best.down);
         }
         best
     }
+
+    /// A cell's cost against each side, at every second shift from one corner rightwards.
+    #[inline(always)]
+    fn costs<S: Simd>(
+        &self,
+        simd: S,
+        nibbles: &[Nibbles<S>],
+        top: usize,
+        left: usize,
+    ) -> [Sums<S>; SHIFTS] {
+        let zero = S::u8s::splat(simd, 0);
+        let (mut sums, rows) = ([Sums::new(simd); SHIFTS], &self.0[top..][..2 * SIDE - 1]);
+        for (part, samples) in nibbles.iter().take(4).enumerate() {
+            for (y, samples) in samples.iter().enumerate() {
+                let places = &rows[2 * y][part][left..][..2 * (SHIFTS + SIDE) - 3];
+                for (shift, sums) in sums.iter_mut().enumerate() {
+                    let mut tables = [zero; SIDE];
+                    for (x, table) in tables.iter_mut().enumerate() {
+                        *table = pairs::table(simd, places[2 * (shift + x)]);
+                    }
+                    sums.add(&tables, samples);
+                }
+            }
+        }
+        sums
+    }
+}
+/// The sum over the cells of their squared gains, for the low lanes and for the high.
+#[inline(always)]
+fn squared_gains<S: Simd>(simd: S, fits: &[Fit<S>; CELLS], waves: usize) -> [S::u16s; 2] {
+    let mut sums = [S::u16s::splat(simd, 0); 2];
+    for (cell, fit) in fits.iter().enumerate() {
+        let mut cost = fit.cost;
+        for other in neighbours(cell).map(|other| fits[other].shift) {
+            let gap = apart(fit.shift >> 4, other >> 4) + apart(fit.shift & 15, other & 15);
+            (0..waves).for_each(|_| cost = cost.saturating_add(gap.min(MAX_STRAIN)));
+        }
+        let (low, high) =
+            S::u8s::splat(simd, CHANCE * waves as u8).saturating_sub(cost).min(MAX_GAIN).widen();
+        sums = [sums[0] + low * low, sums[1] + high * high];
+    }
+    sums
 }
 
 /// One cell's fewest differing bits in each lane, and the steps at which it has them.
 #[derive(Clone, Copy)]
 struct Fit<S: Simd> {
     cost: S::u8s,
-    down: S::u8s,
-    across: S::u8s,
+    /// Steps down in the high half, and across in the low.
+    shift: S::u8s,
 }
 
 #[inline(always)]

@@ -9,16 +9,20 @@
 //!     a soft maximum of the cells' evidence
 //! ```
 //!
-//! `encode` makes the bits, `align` finds the shifts, `score` weighs the evidence, and `search`
-//! does that for a whole index, with `coarse` to pass over most of it.
+//! `encode` makes the bits, `probe` lays them out, `align` finds the shifts, `score` weighs the
+//! evidence, and `search` does that for a whole index, with `coarse` to pass over most of it.
 
 mod align;
 mod coarse;
 mod encode;
 mod index;
+mod pairs;
+mod probe;
 mod score;
 mod search;
 mod template;
+#[cfg(test)]
+mod tests;
 
 pub use encode::Encoder;
 pub use index::Index;

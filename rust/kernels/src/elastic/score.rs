@@ -9,7 +9,10 @@
 //! Two strangers who share a blur, a mask or a studio fit well in just those cells where both
 //! have high traits, so taking those off leaves what is particular to the person.
 
-use super::align::{Alignment, Effort, Probe};
+use super::align::Alignment;
+use super::probe::{Effort, Padded, Probe};
+use std::sync::OnceLock;
+
 use super::encode::{Buffers, Encoder};
 use super::template::{CELLS, Cells, TRAIT_RANGES, TRAITS, Template, mirror_cell};
 use crate::Result;
@@ -37,7 +40,9 @@ const OFFSET: f32 = 0.445;
 
 /// A probe, as it is or mirrored, ready to be scored against templates.
 pub(super) struct Side {
-    pub probe: Probe,
+    pub codes: Padded,
+    /// One for each effort, made when it is first needed.
+    probes: [OnceLock<Probe>; 2],
     traits: [Cells<u8>; TRAITS],
 }
 
@@ -48,14 +53,19 @@ impl Side {
         [false, true].map(|mirrored| {
             let place = |cell| if mirrored { mirror_cell(cell) } else { cell };
             Self {
-                probe: Probe::new(|y| codes[y].map(|code| code as u16), mirrored),
+                codes: Padded::new(|y| codes[y].map(|code| code as u16), mirrored),
+                probes: Default::default(),
                 traits: template.traits.map(|cells| std::array::from_fn(|cell| cells[place(cell)])),
             }
         })
     }
 
     pub fn score(&self, template: &Template, effort: Effort) -> f32 {
-        soft_maximum(&self.evidence(template, &self.probe.align(template, effort)))
+        soft_maximum(&self.evidence(template, &self.align(template, effort)))
+    }
+
+    fn align(&self, template: &Template, effort: Effort) -> Alignment {
+        self.probes[effort as usize].get_or_init(|| Probe::new(&self.codes, effort)).align(template)
     }
 
     fn evidence(&self, template: &Template, alignment: &Alignment) -> Cells<f32> {
@@ -119,7 +129,7 @@ pub fn explain(probe: Stack, templates: &[Template]) -> Result<Vec<[Explanation;
     let sides = Side::both(&encoder, &image, &mut encoder.scratch());
     let explain_side = |template: &Template, mirrored: bool| {
         let side = &sides[usize::from(mirrored)];
-        let alignment = side.probe.align(template, Effort::Exact);
+        let alignment = side.align(template, Effort::Exact);
         let evidence = side.evidence(template, &alignment);
         let cells = std::array::from_fn(|place| {
             let cell = if mirrored { mirror_cell(place) } else { place };

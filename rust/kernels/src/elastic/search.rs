@@ -5,7 +5,7 @@
 //! repeat, with longer shortlists each time:
 //!     compare a sample of the bits of the best entries
 //!     compare all the bits of the best of those
-//! until there is a clear winner, or the strategy allows no more
+//! until there is a clear winner, or no hope of one, or the strategy allows no more
 //! ```
 //!
 //! Entries only ever move on to a later stage, so a longer shortlist repeats no work.
@@ -14,10 +14,10 @@ use std::collections::HashSet;
 
 use fearless_simd::dispatch;
 
-use super::align::Effort;
 use super::coarse::{CoarseProbe, FACES, Sweep};
 use super::encode::{Buffers, Encoder};
 use super::index::Index;
+use super::probe::Effort;
 use super::score::Side;
 use crate::Result;
 use crate::image::extract::Extractor;
@@ -28,7 +28,7 @@ use crate::runtime::simd::level;
 
 /// Rough costs of one entry at each stage, in nanoseconds, as criterion measures them.
 const COARSE_NANOS: usize = 300;
-const SAMPLE_NANOS: usize = 12_000;
+const SAMPLE_NANOS: usize = 10_000;
 const EXACT_NANOS: usize = 40_000;
 /// Scores have a column for every owner number, so the numbers must stay modest.
 const MAX_OWNERS: usize = 1 << 24;
@@ -38,20 +38,22 @@ const MAX_OWNERS: usize = 1 << 24;
 /// The first shortlist has this many entries, plus a third of the square root of their number: the
 /// right one sinks further among more rivals, but far less than in proportion.
 const SHORTLIST: usize = 8;
-/// The rounds that are tried, in turn, until there is a clear winner. The first finds nearly every
+/// The rounds that are tried, in turn, until one settles the matter. The first finds nearly every
 /// match that is strong enough for a gallery to accept.
 const ROUNDS: [Round; 3] = [
-    Round { sweep: Sweep::Quick, shortlists: 1, finalists: 3 },
-    Round { sweep: Sweep::Close, shortlists: 3, finalists: 10 },
-    Round { sweep: Sweep::Close, shortlists: 8, finalists: 36 },
+    Round { sweep: Sweep::Quick, shortlists: 1, finalists: 3, hopeless: f32::NEG_INFINITY },
+    Round { sweep: Sweep::Close, shortlists: 3, finalists: 5, hopeless: 0.11 },
+    Round { sweep: Sweep::Close, shortlists: 6, finalists: 10, hopeless: f32::INFINITY },
 ];
+/// The two estimates err in different ways, so a sample's score keeps this much of the coarse one.
+const COARSE_SHARE: f32 = 0.5;
 /// A winner with this score is clear. A lower one must lead the person in place `CROWD`, by this
 /// share of what it falls short.
 const CLEAR_SCORE: f32 = 0.3;
 const LEAD_PER_SHORTFALL: f32 = 1.5;
 const CROWD: usize = 3;
 /// Below this, no side of a template comes near a gallery's floor.
-const HOPELESS_SCORE: f32 = 0.15;
+const FAINT_SCORE: f32 = 0.15;
 /// Up to this many templates, the close sweep costs too little to do without.
 const FEW: usize = 4 * FACES;
 
@@ -77,6 +79,8 @@ struct Round {
     shortlists: usize,
     /// Entries compared exactly, in all, besides the best of each of the top people.
     finalists: usize,
+    /// If the best score is still below this, a wider search would hardly ever find the person.
+    hopeless: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -150,10 +154,14 @@ impl<'a> Search<'a> {
         sides: &[Side; 2],
         effort: Effort,
     ) -> Result<()> {
-        let nanos = if effort == Effort::Exact { EXACT_NANOS } else { SAMPLE_NANOS };
+        let (nanos, earlier) = match effort {
+            Effort::Sample => (SAMPLE_NANOS, COARSE_SHARE),
+            Effort::Exact => (EXACT_NANOS, 0.0),
+        };
         let work = |_: &mut (), candidate: &mut Candidate| {
             let entry = candidate.entry as usize;
-            candidate.score = sides[entry % 2].score(self.index.template(entry / 2), effort);
+            let score = sides[entry % 2].score(self.index.template(entry / 2), effort);
+            candidate.score = score + earlier * candidate.score;
             Ok(())
         };
         // By side, so that one probe at a time is in the first-level cache.
@@ -166,19 +174,12 @@ impl<'a> Search<'a> {
     }
 
     /// Gives a coarse score to every entry, and keeps it for the candidates.
-    fn sweep(
-        &self,
-        candidates: &mut [Candidate],
-        probes: &[CoarseProbe; 2],
-        sweep: Sweep,
-    ) -> Result<()> {
+    fn sweep(&self, candidates: &mut [Candidate], probe: &CoarseProbe, sweep: Sweep) -> Result<()> {
         let mut scores = vec![[[0.0; FACES]; 2]; self.index.blocks.len()];
         let work = |_: &mut (), (block, sides): (usize, &mut [[f32; FACES]; 2])| {
             let count = FACES.min(self.index.len() - block * FACES);
             let block = &self.index.blocks[block].coarse;
-            for (probe, scores) in probes.iter().zip(sides) {
-                dispatch!(level(), simd => probe.score(simd, block, sweep, &mut scores[..count]));
-            }
+            *sides = dispatch!(level(), simd => probe.score(simd, block, count, sweep));
             Ok(())
         };
         parallel::for_each(scores.iter_mut().enumerate(), 2 * FACES * COARSE_NANOS, || (), work)?;
@@ -191,7 +192,7 @@ impl<'a> Search<'a> {
 
     fn cascade(&self, top: usize, rounds: &[Round], sides: &[Side; 2]) -> Result<Stages> {
         let top = top.min(self.columns).max(CROWD);
-        let probes = sides.each_ref().map(|side| CoarseProbe::new(&side.probe));
+        let probe = CoarseProbe::new(sides.each_ref().map(|side| &side.codes));
         let mut stages = [self.all_entries(), Vec::new(), Vec::new()];
         let shortlist = SHORTLIST + self.entries().isqrt() / 3;
         let mut swept = None;
@@ -200,7 +201,7 @@ impl<'a> Search<'a> {
             // No order is needed among entries that will all move on.
             if self.entries() > round.shortlists * shortlist && swept.replace(sweep) != Some(sweep)
             {
-                self.sweep(&mut stages[0], &probes, sweep)?;
+                self.sweep(&mut stages[0], &probe, sweep)?;
             }
             let quotas = [(round.shortlists * shortlist, 2 * top), (round.finalists, top)];
             for (from, effort) in [Effort::Sample, Effort::Exact].into_iter().enumerate() {
@@ -209,7 +210,7 @@ impl<'a> Search<'a> {
                 stages[from + 1].append(&mut chosen);
             }
             self.try_other_side(&mut stages, sides)?;
-            if self.has_clear_winner(&stages[2]) {
+            if self.is_settled(&stages[2], round) {
                 break;
             }
         }
@@ -219,7 +220,7 @@ impl<'a> Search<'a> {
     /// Makes the leader's score that of its better side, as a decision may turn on it.
     fn try_other_side(&self, stages: &mut Stages, sides: &[Side; 2]) -> Result<()> {
         let best = stages[2].iter().max_by(|a, b| a.score.total_cmp(&b.score));
-        let Some(other) = best.filter(|it| it.score > HOPELESS_SCORE).map(|it| it.entry ^ 1) else {
+        let Some(other) = best.filter(|it| it.score > FAINT_SCORE).map(|it| it.entry ^ 1) else {
             return Ok(());
         };
         let [coarse, sampled, exact] = stages;
@@ -272,12 +273,12 @@ impl<'a> Search<'a> {
 
     /// When the early stages lose the right entry, the finalists are all chance matches, with
     /// low scores that lie close together.
-    fn has_clear_winner(&self, finalists: &[Candidate]) -> bool {
+    fn is_settled(&self, finalists: &[Candidate], round: &Round) -> bool {
         let (mut people, mut seen) = (finalists.to_vec(), HashSet::new());
         people.sort_by(|a, b| b.score.total_cmp(&a.score));
         people.retain(|it| seen.insert(self.owner(it)));
         let (best, crowd) = (people[0].score, people[people.len().min(CROWD) - 1].score);
-        best - crowd >= (CLEAR_SCORE - best) * LEAD_PER_SHORTFALL
+        best < round.hopeless || best - crowd >= (CLEAR_SCORE - best) * LEAD_PER_SHORTFALL
     }
 
     /// Gives each owner the best score of the last stage that they reached.

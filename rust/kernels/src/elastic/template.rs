@@ -4,7 +4,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::align::{CELL_BITS, Effort, Probe};
+use super::align::CELL_BITS;
+use super::probe::{Effort, Padded, Probe};
 use crate::image::Shape;
 
 /// Every crop is resized to this.
@@ -85,7 +86,7 @@ pub(super) fn mirror_cell(cell: usize) -> usize {
 /// The mirror image is a face with the same light, blur and cover, and otherwise a fair stranger.
 fn symmetry(template: &Template, samples: &Samples) -> Cells<f32> {
     let doubled = |y: usize| std::array::from_fn(|x| samples[y / 2][x / 2]);
-    let alignment = Probe::new(doubled, true).align(template, Effort::Exact);
+    let alignment = Probe::new(&Padded::new(doubled, true), Effort::Exact).align(template);
     let (fits, strains) = (alignment.fits(), alignment.strains());
     std::array::from_fn(|cell| fits[cell] - SYMMETRY_STRAIN * strains[cell])
 }
