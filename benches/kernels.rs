@@ -79,7 +79,7 @@ fn matching(c: &mut Criterion) {
 fn sparse(c: &mut Criterion) {
     let matrix = |rows| Array2::from_shape_simple_fn((rows, 504), || fastrand::f32() - 0.5);
     let (signals, atoms, mut out) = (matrix(1200), matrix(570), Array2::zeros((1200, 570)));
-    let dictionary = Dictionary::new(atoms.view(), usize::MAX).unwrap();
+    let dictionary = Dictionary::new(atoms.view()).unwrap();
     for n_nonzero in [1, 30] {
         let stop = Stop::at(n_nonzero);
         c.bench_function(&format!("omp 1200x504, 570 atoms, {n_nonzero} non-zero"), |b| {

@@ -21,36 +21,51 @@ def planted(random, count=1500):
 
 @pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-5), (np.float64, 1e-12)])
 @pytest.mark.parametrize("stop", [{"n_nonzero": 12}, {"tol": 0.1}])
-def test_omp_agrees_with_scikit_learn(problem, dtype, error, stop, every_level):
+def test_omp_agrees_with_scikit_learn(problem, dtype, error, stop, omp, every_level):
     signals, atoms = problem
     options = {"n_nonzero_coefs": stop.get("n_nonzero"), "tol": stop.get("tol")}
     expected = orthogonal_mp_gram(
         atoms @ atoms.T, atoms @ signals.T, norms_squared=np.ones(60), **options
     )
-    codes = fc.omp(signals.astype(dtype), atoms.astype(dtype), **stop)
+    codes = omp(signals.astype(dtype), atoms.astype(dtype), **stop)
     assert codes.dtype == dtype
     assert_allclose(codes, expected.T, atol=error)
 
 
-def test_one_signal_gets_the_code_it_has_in_a_batch(problem):
-    signals, atoms = problem
-    assert_allclose(fc.omp(signals[7], atoms, 5), fc.omp(signals, atoms, 5)[7], atol=1e-14)
+@pytest.mark.parametrize("offset", [0, 3, 100])
+@pytest.mark.parametrize("stop", [{"n_nonzero": 12}, {"n_nonzero": 40, "tol": 1e-4}])
+def test_one_signal_gets_the_code_it_has_in_a_batch(problem, offset, stop, every_level):
+    """With an offset, atoms are so alike that a byte a value cannot tell which is best."""
+    signals, atoms = (normalize(rows + offset / 8) for rows in problem)
+    alone = [fc.omp(signal, np.asfortranarray(atoms), **stop) for signal in signals]
+    assert_allclose(alone, fc.omp(signals, atoms, **stop), atol=1e-9)
+
+
+@pytest.fixture(params=["together", "one by one"])
+def omp(request):
+    """A few signals on many atoms take another path, so zero atoms are added to force it."""
+
+    def one_by_one(signals, atoms, **stop):
+        more = np.pad(atoms, [(0, 400), (0, 0)])
+        return np.array([fc.omp(signal, more, **stop) for signal in signals])[:, : len(atoms)]
+
+    return fc.omp if request.param == "together" else one_by_one
 
 
 @pytest.mark.parametrize(("dtype", "decades"), [(np.float32, 15), (np.float64, 140)])
-def test_omp_ignores_the_scale_of_signals_and_atoms(problem, dtype, decades, random):
+def test_omp_ignores_the_scale_of_signals_and_atoms(problem, dtype, decades, random, omp):
     signals, atoms = problem
     a, b = (10 ** random.uniform(-decades, decades, (len(rows), 1)) for rows in problem)
-    scaled = fc.omp((signals * a).astype(dtype), (atoms * b).astype(dtype), tol=0.3)
+    scaled = omp((signals * a).astype(dtype), (atoms * b).astype(dtype), tol=0.3)
     assert_allclose(scaled / a * b.T, fc.omp(signals, atoms, tol=0.3), atol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_omp_fits_what_degenerate_atoms_span(dtype, random, every_level):
+def test_omp_fits_what_degenerate_atoms_span(dtype, random, omp, every_level):
     basis = random.normal(size=(4, 30))
     atoms = np.vstack([np.zeros(30), basis, basis, basis[0] + basis[1], 1e-3 * basis[2]])
     signals = np.vstack([np.zeros(30), basis, random.normal(size=(20, 30))])
-    codes = fc.omp(signals.astype(dtype), atoms.astype(dtype), n_nonzero=1000)
+    codes = omp(signals.astype(dtype), atoms.astype(dtype), n_nonzero=1000)
     assert_allclose(codes @ atoms, signals @ np.linalg.pinv(basis) @ basis, atol=1e-4)
     assert np.count_nonzero(codes, axis=1).tolist() == [0, 1, 1, 1, 1] + [4] * 20
 
@@ -100,6 +115,8 @@ def test_ksvd_is_the_same_for_a_seed_on_any_threads(random, on_threads):
         (lambda: fc.omp(np.ones((2, 3)), np.ones((2, 4)), 1), "3 features but atoms have 4"),
         (lambda: fc.omp([[1, np.nan]], np.eye(2), 1), "signal 0"),
         (lambda: fc.omp([[1, 1]], [[1, 0], [0, np.inf]], 1), "atom 1"),
+        (lambda: fc.omp([1, np.nan], np.ones((9, 2)), 1), "signal 0"),
+        (lambda: fc.omp([1, 1], [[1, 0]] * 8 + [[0, np.inf]], 1), "atom 8"),
         (lambda: fc.omp([[1, 1]], np.eye(2), 0), "n_nonzero"),
         (lambda: fc.omp([[1, 1]], np.eye(2), tol=-1), "tol"),
         (lambda: fc.omp([[1]], np.ones((20_001, 1)), 1), "number of atoms"),

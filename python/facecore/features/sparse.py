@@ -50,7 +50,7 @@ def omp(
         )
     n_nonzero = min(check_count("n_nonzero", n_nonzero), *atoms.shape)
     limits = check_number("tol", tol or 0.0, 0, 1), check_number("max_error", max_error or 0.0)
-    codes = _native.Dictionary(atoms, len(rows) * n_nonzero).omp(rows, n_nonzero, *limits)
+    codes = _native.omp(rows, atoms, n_nonzero, *limits)
     return codes[0] if signals.ndim == 1 else codes
 
 

@@ -54,7 +54,7 @@ mod _native {
         get_num_threads, get_simd_level,
         histograms::{block_histograms, chi_square, gradient_votes, lbp, lpq},
         set_num_threads, set_simd_level, simd_levels,
-        sparse::{Dictionary, ksvd_step},
+        sparse::{Dictionary, ksvd_step, omp},
     };
 
     #[pymodule_export]

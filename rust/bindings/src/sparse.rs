@@ -1,6 +1,8 @@
 //! Sparse coding, in the precision of the atoms.
 
+use facecore_kernels::Error;
 use facecore_kernels::sparse::{self, AtomUpdate, Real, Stop};
+use ndarray::{ArrayView2, ArrayViewMut2};
 use numpy::{Element, IntoPyArray, Ix2};
 use pyo3::prelude::*;
 
@@ -17,8 +19,7 @@ enum Prepared {
     Double(sparse::Dictionary<f64>),
 }
 
-/// Atoms prepared for coding. `picks` is about how many atoms will be picked in all; without it
-/// the Gram matrix is always kept. Pickling stores the atoms and prepares them again.
+/// Atoms prepared for coding. Pickling stores the atoms and prepares them again.
 #[pyclass(frozen, module = "facecore._native")]
 pub struct Dictionary {
     #[pyo3(get)]
@@ -26,35 +27,54 @@ pub struct Dictionary {
     prepared: Prepared,
 }
 
-fn prepare<T: Real + Element>(
-    atoms: Input<'_, T, Ix2>,
-    picks: usize,
-) -> PyResult<sparse::Dictionary<T>> {
+fn prepare<T: Real + Element>(atoms: Input<'_, T, Ix2>) -> PyResult<sparse::Dictionary<T>> {
     let view = atoms.0.as_array();
-    detached(atoms.0.py(), || sparse::Dictionary::new(view, picks))
+    detached(atoms.0.py(), || sparse::Dictionary::new(view))
 }
 
-fn omp<'py, T: Real + Element>(
-    dictionary: &sparse::Dictionary<T>,
-    signals: Input<'py, T, Ix2>,
-    stop: Stop,
+/// The codes that `pursue` gives the signals, on `count` atoms.
+fn codes<'py, T: Real + Element>(
+    signals: &Array<'py>,
+    count: usize,
+    pursue: impl Send + FnOnce(ArrayView2<T>, ArrayViewMut2<T>) -> Result<(), Error>,
 ) -> PyResult<Array<'py>> {
-    let (py, signals) = (signals.0.py(), signals.0.as_array());
-    let mut out = empty(py, &[signals.nrows(), dictionary.count()])?;
+    let (py, signals): (_, Input<T, Ix2>) = (signals.py(), signals.extract()?);
+    let signals = signals.0.as_array();
+    let mut out = empty(py, &[signals.nrows(), count])?;
     let view = out.as_array_mut();
-    detached(py, || dictionary.omp(signals, stop, view))?;
+    detached(py, || pursue(signals, view))?;
     Ok(finish(out))
+}
+
+#[pyfunction]
+pub fn omp<'py>(
+    signals: Array<'py>,
+    atoms: Matrix<'py>,
+    n_nonzero: Count,
+    tol: f64,
+    max_error: f64,
+) -> PyResult<Array<'py>> {
+    fn run<'py, T: Real + Element>(
+        signals: &Array<'py>,
+        atoms: ArrayView2<T>,
+        stop: Stop,
+    ) -> PyResult<Array<'py>> {
+        codes(signals, atoms.nrows(), |signals, out| sparse::omp(signals, atoms, stop, out))
+    }
+    let stop = Stop { n_nonzero: n_nonzero.0, tolerance: tol, max_error };
+    match atoms {
+        Matrix::Single(atoms) => run(&signals, atoms.0.as_array(), stop),
+        Matrix::Double(atoms) => run(&signals, atoms.0.as_array(), stop),
+    }
 }
 
 #[pymethods]
 impl Dictionary {
     #[new]
-    #[pyo3(signature = (atoms, picks=None))]
-    fn new(atoms: Array<'_>, picks: Option<Count>) -> PyResult<Self> {
-        let picks = picks.map_or(usize::MAX, |picks| picks.0);
+    fn new(atoms: Array<'_>) -> PyResult<Self> {
         let prepared = match atoms.extract()? {
-            Matrix::Single(atoms) => Prepared::Single(prepare(atoms, picks)?),
-            Matrix::Double(atoms) => Prepared::Double(prepare(atoms, picks)?),
+            Matrix::Single(atoms) => Prepared::Single(prepare(atoms)?),
+            Matrix::Double(atoms) => Prepared::Double(prepare(atoms)?),
         };
         Ok(Self { atoms: atoms.unbind(), prepared })
     }
@@ -73,8 +93,12 @@ impl Dictionary {
     ) -> PyResult<Array<'py>> {
         let stop = Stop { n_nonzero: n_nonzero.0, tolerance: tol, max_error };
         match &self.prepared {
-            Prepared::Single(dictionary) => omp(dictionary, signals.extract()?, stop),
-            Prepared::Double(dictionary) => omp(dictionary, signals.extract()?, stop),
+            Prepared::Single(it) => {
+                codes(&signals, it.count(), |signals, out| it.omp(signals, stop, out))
+            }
+            Prepared::Double(it) => {
+                codes(&signals, it.count(), |signals, out| it.omp(signals, stop, out))
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ use facecore_kernels::features::patterns::{LogGaborBank, Olgbp};
 use facecore_kernels::image::Stack;
 use facecore_kernels::image::extract::Extractor;
 use facecore_kernels::runtime::{parallel, simd};
-use facecore_kernels::sparse::{Dictionary, Stop};
+use facecore_kernels::sparse::{Stop, omp};
 use fearless_simd::dispatch;
 use ndarray::{Array2, Array3};
 use proptest::prelude::*;
@@ -141,20 +141,18 @@ proptest! {
 
     #[test]
     fn omp_leaves_a_residual_orthogonal_to_its_picks(
-        count in 1..150usize, features in 1..90usize, n_nonzero in 1..12usize, picks in 0..200usize
+        count in 1..150usize, features in 1..90usize, n_nonzero in 1..12usize, n in 1..10usize
     ) {
         let mut random = fastrand::Rng::with_seed(5);
         let mut matrix = |rows| Array2::from_shape_simple_fn((rows, features), || random.f64() - 0.5);
-        let (atoms, signals) = (matrix(count), matrix(10));
+        let (atoms, signals) = (matrix(count), matrix(n));
         at_every_level(|| {
-            let mut codes = Array2::zeros((10, count));
-            let dictionary = Dictionary::new(atoms.view(), picks / 10).unwrap();
-            let stop = Stop::at(n_nonzero);
-            dictionary.omp(signals.view(), stop, codes.view_mut()).unwrap();
+            let mut codes = Array2::zeros((n, count));
+            omp(signals.view(), atoms.view(), Stop::at(n_nonzero), codes.view_mut()).unwrap();
             let overlaps = (&signals - codes.dot(&atoms)).dot(&atoms.t());
             assert!(codes.iter().zip(&overlaps).all(|(code, dot)| *code == 0.0 || dot.abs() < 1e-9));
             let used = codes.iter().filter(|code| **code != 0.0).count();
-            assert_eq!(used, 10 * n_nonzero.min(count).min(features));
+            assert_eq!(used, n * n_nonzero.min(count).min(features));
         });
     }
 }

@@ -127,11 +127,11 @@ pub(crate) fn low_bytes(words: [u32; LANES]) -> [u8; LANES] {
 /// Transposes the square made of the first `V::LEN` vectors, by perfect shuffles.
 #[inline(always)]
 pub(crate) fn transpose<S: Simd, V: SimdBase<S>>(tile: [V; LANES]) -> [V; LANES] {
-    let tile = shuffle(shuffle(tile));
     match V::LEN {
-        4 => tile,
-        8 => shuffle(tile),
-        _ => shuffle(shuffle(tile)),
+        2 => shuffle(tile),
+        4 => shuffle(shuffle(tile)),
+        8 => shuffle(shuffle(shuffle(tile))),
+        _ => shuffle(shuffle(shuffle(shuffle(tile)))),
     }
 }
 

@@ -69,31 +69,6 @@ pub(super) fn combine<S: Simd, T: Real, const N: usize, const V: usize>(
     sums
 }
 
-/// The dot product of each of `a` with each of `b`, which are all as long and padded to whole
-/// panels. Several at once load each value fewer times.
-#[inline(always)]
-pub(super) fn dots<'a, S: Simd, T: Real, const N: usize, const M: usize>(
-    simd: S,
-    mut a: [&'a [T]; N],
-    mut b: [&'a [T]; M],
-) -> [[T; M]; N] {
-    let (width, len) = (Vector::<S, T>::LEN, a[0].len());
-    a.iter_mut().chain(&mut b).for_each(|row| *row = &row[..len]);
-    let mut sums = [[Vector::<S, T>::splat(simd, T::zero()); M]; N];
-    for at in (0..len / width).map(|step| step * width) {
-        for (sums, a) in sums.iter_mut().zip(a) {
-            for (sum, b) in sums.iter_mut().zip(b) {
-                *sum = load(simd, a, at).mul_add(load(simd, b, at), *sum);
-            }
-        }
-    }
-    let mut out = [[T::zero(); M]; N];
-    for (out, sum) in out.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-        *out = sum.reduce_sum();
-    }
-    out
-}
-
 /// The dot product of two slices padded to whole panels.
 #[inline(always)]
 pub(super) fn dot<S: Simd, T: Real>(simd: S, a: &[T], b: &[T]) -> T {
@@ -118,28 +93,38 @@ pub(super) fn add_scaled<S: Simd, T: Real>(simd: S, sum: &mut [T], factor: T, va
 }
 
 pub(super) fn copy_row<T: Real>(row: ArrayView1<T>, to: &mut [T]) {
-    ndarray::aview_mut1(&mut to[..row.len()]).assign(&row);
+    match row.as_slice() {
+        Some(values) => to[..values.len()].copy_from_slice(values),
+        None => ndarray::aview_mut1(&mut to[..row.len()]).assign(&row),
+    }
+}
+
+/// Divides a padded slice by a scale if its squares would overflow or vanish, and returns that
+/// scale and the length that it is left with. The scale is not finite if any value is not.
+#[inline(always)]
+pub(super) fn tame<S: Simd, T: Real>(simd: S, values: &mut [T]) -> (f64, T) {
+    let squares = dot(simd, values, values);
+    if (T::of(1e-20)..T::of(1e20)).contains(&squares) {
+        return (1.0, squares.sqrt());
+    }
+    let peak = T::peak(values);
+    if !peak.is_normal() {
+        values.fill(T::zero());
+        return (peak, T::zero());
+    }
+    for value in values.iter_mut() {
+        *value = T::of(Into::<f64>::into(*value) * peak.recip());
+    }
+    (peak, dot(simd, values, values).sqrt())
 }
 
 /// Scales a padded slice to unit length, whatever its magnitude, and returns the length it had.
 /// That is zero if it is all zeros, and not finite if any value is not.
 #[simd]
 pub(super) fn normalize<S: Simd, T: Real>(simd: S, values: &mut [T]) -> f64 {
-    let (mut squares, mut peak) = (dot(simd, values, values), 1.0);
-    if !(T::of(1e-20)..T::of(1e20)).contains(&squares) {
-        peak = T::peak(values);
-        if !peak.is_normal() {
-            values.fill(T::zero());
-            return if peak.is_finite() { 0.0 } else { peak };
-        }
-        for value in values.iter_mut() {
-            *value = T::of(Into::<f64>::into(*value) * peak.recip());
-        }
-        squares = dot(simd, values, values);
+    let (scale, length) = tame(simd, values);
+    if length > T::zero() {
+        values.iter_mut().for_each(|value| *value *= length.recip());
     }
-    let length = squares.sqrt();
-    for value in values {
-        *value *= length.recip();
-    }
-    peak * Into::<f64>::into(length)
+    scale * Into::<f64>::into(length)
 }

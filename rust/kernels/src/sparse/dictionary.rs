@@ -4,17 +4,21 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
-use super::algebra::{PANEL, Real, Vector, combine, copy_row, dots, normalize, store};
+use super::algebra::{PANEL, Real, Vector, combine, load, store};
+use super::picks::load_unit;
+use crate::Result;
 use crate::runtime::error::{ensure, within};
 use crate::runtime::parallel;
-use crate::runtime::simd::{Aligned, level};
-use crate::{Error, Result};
+use crate::runtime::simd::{Aligned, LANES, level, transpose};
 
 /// The Gram matrix of this many atoms takes 1.6 GB in `f32`.
 pub const MAX_ATOMS: usize = 20_000;
 
-/// Without panels, this many rows share a pass over the atoms.
-pub(super) const FEW: usize = 2;
+pub(super) fn check_atoms<T>(atoms: ArrayView2<T>) -> Result<()> {
+    within("the number of atoms", atoms.nrows(), 1..=MAX_ATOMS)?;
+    ensure!(atoms.ncols() > 0, "the atoms are empty");
+    Ok(())
+}
 
 pub struct Dictionary<T> {
     pub(super) count: usize,
@@ -22,47 +26,49 @@ pub struct Dictionary<T> {
     /// Unit atoms, in rows of [`Self::pitch`].
     pub(super) atoms: Aligned<T>,
     pub(super) lengths: Vec<f64>,
-    /// The same atoms as columns; made only with the Gram matrix.
+    /// The same atoms as columns.
     panels: Aligned<T>,
-    /// Rows of [`Self::width`]; empty when too few signals are coded to repay it.
+    /// Rows of [`Self::width`].
     pub(super) gram: Aligned<T>,
 }
 
 impl<T: Real> Dictionary<T> {
-    /// Prepares the rows of `atoms`. `picks` is about how many atoms will be picked over all
-    /// the signals to come, or `usize::MAX` for a dictionary that is kept.
-    pub fn new(atoms: ArrayView2<T>, picks: usize) -> Result<Self> {
+    /// Prepares the rows of `atoms`.
+    pub fn new(atoms: ArrayView2<T>) -> Result<Self> {
+        check_atoms(atoms)?;
         let (count, features) = atoms.dim();
-        within("the number of atoms", count, 1..=MAX_ATOMS)?;
-        ensure!(features > 0, "the atoms are empty");
         let pitch = features.next_multiple_of(PANEL);
         let mut unit = Aligned::try_zeros(count * pitch)?;
         let mut lengths = Vec::with_capacity(count);
         for (index, row) in unit.chunks_exact_mut(pitch).enumerate() {
-            copy_row(atoms.row(index), row);
-            lengths.push(dispatch!(level(), simd => normalize(simd, row)));
-            if !lengths[index].is_finite() {
-                return Err(Error::NotFinite { what: "atom", index });
-            }
+            lengths.push(
+                dispatch!(level(), simd => load_unit(simd, atoms.row(index), row, "atom", index))?,
+            );
         }
         let (panels, gram) = (Aligned::zeros(0), Aligned::zeros(0));
         let mut dictionary = Self { count, features, atoms: unit, lengths, panels, gram };
-        // A lone Gram row costs about as much as four rows of the whole matrix, and packing as
-        // much as a panel's worth of them.
-        if picks > count / 4 + PANEL {
-            dictionary.panels = dictionary.pack()?;
-            dictionary.gram = dictionary.gram_matrix()?;
-        }
+        dictionary.panels = dispatch!(level(), simd => dictionary.pack(simd))?;
+        dictionary.gram = dictionary.gram_matrix()?;
         Ok(dictionary)
     }
 
-    fn pack(&self) -> Result<Aligned<T>> {
-        let mut panels = Aligned::try_zeros(self.width() * self.features)?;
-        let blocks = self.atoms.chunks(PANEL * self.pitch());
-        for (panel, rows) in panels.chunks_mut(PANEL * self.features).zip(blocks) {
-            for (feature, out) in panel.chunks_exact_mut(PANEL).enumerate() {
-                let column = rows.chunks_exact(self.pitch()).map(|row| row[feature]);
-                out.iter_mut().zip(column).for_each(|(out, value)| *out = value);
+    /// Transposes the atoms a square of registers at a time.
+    #[simd]
+    fn pack<S: Simd>(&self, simd: S) -> Result<Aligned<T>> {
+        let (mut panels, lanes) =
+            (Aligned::try_zeros(self.width() * self.features)?, Vector::<S, T>::LEN);
+        for (block, rows) in self.atoms.chunks(lanes * self.pitch()).enumerate() {
+            let (panel, column) = (block * lanes / PANEL, block * lanes % PANEL);
+            let panel =
+                &mut panels.as_chunks_mut::<PANEL>().0[panel * self.features..][..self.features];
+            for (part, out) in panel.chunks_mut(lanes).enumerate() {
+                let mut tile = [Vector::<S, T>::splat(simd, T::zero()); LANES];
+                for (vector, row) in tile.iter_mut().zip(rows.chunks_exact(self.pitch())) {
+                    *vector = load(simd, row, part * lanes);
+                }
+                for (vector, out) in transpose(tile).into_iter().zip(out) {
+                    store::<S, T>(vector, out, column);
+                }
             }
         }
         Ok(panels)
@@ -115,17 +121,6 @@ impl<T: Real> Dictionary<T> {
     /// Dot products of `rows` with the atoms from panel `first` on, into rows of [`Self::width`].
     #[simd]
     pub(super) fn correlate<S: Simd>(&self, simd: S, rows: &[T], first: usize, out: &mut [T]) {
-        if self.panels.is_empty() {
-            for (rows, out) in
-                rows.chunks(FEW * self.pitch()).zip(out.chunks_mut(FEW * self.width()))
-            {
-                let last = rows.len() / self.pitch() - 1;
-                let rows =
-                    std::array::from_fn(|n| &rows[n.min(last) * self.pitch()..][..self.pitch()]);
-                self.correlate_few(simd, rows, &mut out[..(last + 1) * self.width()]);
-            }
-            return;
-        }
         let count = rows.len() / self.pitch();
         let panels = self.panels.as_chunks().0.chunks_exact(self.features);
         for (index, panel) in panels.enumerate().skip(first) {
@@ -137,17 +132,6 @@ impl<T: Real> Dictionary<T> {
             };
             let done = self.correlate_by::<S, 2, 4>(simd, rows, done..count, panel, out);
             self.correlate_by::<S, 1, 4>(simd, rows, done..count, panel, out);
-        }
-    }
-
-    /// The same without panels, in one pass over the atoms, for as many rows as `out` holds.
-    #[simd]
-    pub(super) fn correlate_few<S: Simd>(&self, simd: S, rows: [&[T]; FEW], out: &mut [T]) {
-        for first in (0..self.count).step_by(4) {
-            let atoms: [_; 4] = std::array::from_fn(|n| self.atom((first + n).min(self.count - 1)));
-            for (out, found) in out.chunks_exact_mut(self.width()).zip(dots(simd, rows, atoms)) {
-                out[first..self.count].iter_mut().zip(found).for_each(|(out, dot)| *out = dot);
-            }
         }
     }
 

@@ -13,7 +13,7 @@ use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
 use super::algebra::{Real, add_scaled, copy_row, dot, normalize};
-use super::omp::Code;
+use super::picks::Code;
 use super::{Dictionary, Stop};
 use crate::Result;
 use crate::runtime::parallel;
@@ -54,7 +54,7 @@ pub fn ksvd_step<T: Real>(
     update: AtomUpdate,
     prune: bool,
 ) -> Result<Array2<T>> {
-    let mut dictionary = Dictionary::new(atoms, usize::MAX)?;
+    let mut dictionary = Dictionary::new(atoms)?;
     let codes = dictionary.encode(signals, Stop::at(n_nonzero))?;
     let mut residuals = residuals(signals, &dictionary, &codes)?;
     let mut users = vec![Vec::new(); dictionary.count];

@@ -4,8 +4,11 @@ mod algebra;
 mod dictionary;
 mod ksvd;
 mod omp;
+mod picks;
+mod screened;
 
 pub use algebra::Real;
 pub use dictionary::{Dictionary, MAX_ATOMS};
 pub use ksvd::{AtomUpdate, ksvd_step};
-pub use omp::Stop;
+pub use picks::Stop;
+pub use screened::omp;
