@@ -68,7 +68,10 @@ fn the_transform_agrees_with_rustfft_at_every_fast_length() {
                 let mut expected: Vec<_> = input.iter().map(value).collect();
                 reference.process(&mut expected);
                 let close = |(row, expected)| (value(row) - expected as Complex64).norm() < 2e-5;
-                assert!(rows.iter().zip(expected).all(close), "length {len}");
+                assert!(
+                    fft.places.iter().map(|&place| &rows[place]).zip(expected).all(close),
+                    "length {len}"
+                );
             }
         }
     });

@@ -10,11 +10,12 @@
 //! shuffles inside a butterfly and fills vectors of any width. `benches/kernels.rs` times this
 //! against rustfft, which works on one transform at a time.
 //!
-//! Where r shares no factor with the length so far, the inputs are dealt out as Good and Thomas
-//! do. The butterflies then need no twiddles, and only write their outputs in another order.
+//! The powers of different primes are laid out as the axes of an array, as Good and Thomas do.
+//! Passes along different axes need no twiddles between them. Both the inputs and the outputs are
+//! then out of order, which costs nothing, since callers copy rows in and out anyway.
 
 use std::f64::consts::TAU;
-use std::ops::{Add, Sub};
+use std::ops::Add;
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
@@ -22,7 +23,8 @@ use fearless_simd_macros::simd;
 
 use crate::runtime::simd::LANES;
 
-const RADICES: [usize; 6] = [8, 4, 2, 7, 5, 3];
+/// Powers of two come last, so that the most butterflies share each of their twiddles.
+const PRIMES: [usize; 4] = [7, 5, 3, 2];
 
 /// One complex sample of each of sixteen signals.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -65,13 +67,18 @@ impl<S: Simd> Complex<S> {
     }
 
     #[inline(always)]
-    fn times_i(self) -> Self {
-        Self { re: -self.im, im: self.re }
+    fn plus_minus(self, other: Self) -> [Self; 2] {
+        [self + other, Self { re: self.re - other.re, im: self.im - other.im }]
     }
 
+    /// The same with `i` times the other.
     #[inline(always)]
-    fn scale(self, factor: f32) -> Self {
-        Self { re: self.re * factor, im: self.im * factor }
+    fn plus_minus_i(self, other: Self) -> [Self; 2] {
+        let Self { re, im } = self;
+        [
+            Self { re: re - other.im, im: im + other.re },
+            Self { re: re + other.im, im: im - other.re },
+        ]
     }
 
     #[inline(always)]
@@ -89,18 +96,9 @@ impl<S: Simd> Add for Complex<S> {
     }
 }
 
-impl<S: Simd> Sub for Complex<S> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn sub(self, other: Self) -> Self {
-        Self { re: self.re - other.re, im: self.im - other.im }
-    }
-}
-
 /// The largest divisor of `len` that [`Fft`] can transform.
 pub(super) fn smooth_part(len: usize) -> usize {
-    radices(len).iter().product()
+    PRIMES.iter().flat_map(|&prime| radices(len, prime)).product()
 }
 
 /// The first length from `len` up that [`Fft`] can transform.
@@ -111,16 +109,16 @@ pub(super) fn fast_len(mut len: usize) -> usize {
     len
 }
 
-fn radices(mut len: usize) -> Vec<usize> {
-    let mut found = Vec::new();
-    if len.trailing_zeros() % 3 == 1 && len.is_multiple_of(16) {
-        (found, len) = (vec![4, 4], len / 16); // Less work than 8 and 2.
+/// The radices that make up one prime's part of `len`.
+fn radices(len: usize, prime: usize) -> Vec<usize> {
+    let power = (1..).take_while(|&power| len.is_multiple_of(prime.pow(power))).count();
+    match (prime, power % 3) {
+        (2, 0) => vec![8; power / 3],
+        (2, 2) => [vec![8; power / 3], vec![4]].concat(),
+        // Less work than 8 and 2.
+        (2, 1) if power > 1 => [vec![8; power / 3 - 1], vec![4, 4]].concat(),
+        _ => vec![prime; power],
     }
-    while let Some(&radix) = RADICES.iter().find(|&&radix| len.is_multiple_of(radix)) {
-        found.push(radix);
-        len /= radix;
-    }
-    found
 }
 
 fn root(turns: usize, of: usize) -> [f32; 2] {
@@ -128,55 +126,50 @@ fn root(turns: usize, of: usize) -> [f32; 2] {
     [cos as f32, sin as f32]
 }
 
-/// Merges `radix` transforms of length `span` into one.
+/// Along one axis, merges `radix` transforms of length `span` into one.
 struct Pass {
     radix: usize,
     span: usize,
+    /// Rows from one point of the axis to the next.
+    stride: usize,
     roots: Vec<[f32; 2]>,
-    /// For each butterfly of a block, the factors of its inputs; empty if they are all one.
+    /// For each point of the span, the factors of its butterflies' inputs.
     twiddles: Vec<[f32; 2]>,
-    /// For each, the rows of the block that its outputs go to.
-    places: Vec<usize>,
 }
 
 impl Pass {
-    /// The pass after those with `slots`, and the slots with it.
-    fn after(slots: &[usize], radix: usize) -> (Self, Vec<usize>) {
-        let (span, len) = (slots.len(), slots.len() * radix);
-        let is_coprime = !span.is_multiple_of(if radix.is_power_of_two() { 2 } else { radix });
-        let (mut merged, mut places, mut twiddles) = (vec![0; len], vec![0; len], Vec::new());
-        for (offset, n) in (0..len).map(|at| (at / radix, at % radix)) {
-            let input = (offset * radix + n * if is_coprime { span } else { 1 }) % len;
-            merged[input] = n * span + slots[offset];
-            let row = offset + n * span;
-            places[offset * radix + if is_coprime { row % radix } else { n }] = row;
-            twiddles.extend((!is_coprime).then(|| root(offset * n, len)));
-        }
+    fn new(radix: usize, span: usize, stride: usize) -> Self {
         let roots = (0..radix).map(|n| root(n, radix)).collect();
-        (Self { radix, span, roots, twiddles, places }, merged)
+        let twiddles = (0..span * radix).map(|at| root(at / radix * (at % radix), span * radix));
+        Self { radix, span, stride, roots, twiddles: twiddles.collect() }
     }
 
     #[simd]
     fn merge<S: Simd, const R: usize>(&self, simd: S, rows: &mut [Row]) {
         let roots: [[f32; 2]; R] = self.roots.as_chunks().0[0];
-        let (span, places) = (self.span, self.places.as_chunks::<R>().0);
-        if span == 1 {
+        let (stride, apart) = (self.stride, self.span * self.stride);
+        if apart == 1 {
             for block in rows.as_chunks_mut::<R>().0 {
-                butterfly(simd, block, (0, 1), None, &std::array::from_fn(|n| n), &roots);
+                butterfly(simd, block.each_mut(), None, &roots);
             }
-        } else if self.twiddles.is_empty() {
-            for block in rows.chunks_exact_mut(R * span) {
-                for (offset, places) in places.iter().enumerate() {
-                    butterfly(simd, block, (offset, span), None, places, &roots);
-                }
+            return;
+        }
+        for block in rows.chunks_exact_mut(R * apart) {
+            let mut parts = block.chunks_exact_mut(apart);
+            let mut parts: [_; R] =
+                std::array::from_fn(|_| &mut parts.next().expect("R parts")[..apart]);
+            // The first twiddles are all one.
+            for at in 0..stride.min(apart) {
+                butterfly(simd, parts.each_mut().map(|part| &mut part[at]), None, &roots);
             }
-        } else {
-            for block in rows.chunks_exact_mut(R * span) {
-                // The first twiddles are all one.
-                butterfly(simd, block, (0, span), None, &places[0], &roots);
-                for (offset, twiddles) in self.twiddles.as_chunks().0.iter().enumerate().skip(1) {
-                    let places = std::array::from_fn(|n| offset + n * span);
-                    butterfly(simd, block, (offset, span), Some(twiddles), &places, &roots);
+            for (point, &twiddles) in self.twiddles.as_chunks().0.iter().enumerate().skip(1) {
+                for at in point * stride..((point + 1) * stride).min(apart) {
+                    butterfly(
+                        simd,
+                        parts.each_mut().map(|part| &mut part[at]),
+                        Some(&twiddles),
+                        &roots,
+                    );
                 }
             }
         }
@@ -194,25 +187,34 @@ impl Pass {
 /// assert!(rows[0].re[0] == 6.0 && rows[1].re[0].abs() < 1e-6);
 /// ```
 pub struct Fft {
-    /// Where each input must be put. Callers copy their data in anyway, so the reordering is free.
+    /// The row that each input must be put in, and the row that each output is left in.
     pub slots: Vec<usize>,
+    pub places: Vec<usize>,
     passes: Vec<Pass>,
 }
 
 impl Fft {
     /// Plans a length with no prime factor above 7.
     pub fn new(len: usize) -> Self {
-        let (mut slots, mut passes) = (vec![0], Vec::new());
-        for radix in radices(len) {
-            let (pass, merged) = Pass::after(&slots, radix);
-            passes.push(pass);
-            slots = merged;
+        assert_eq!(smooth_part(len), len, "the length has a prime factor above 7");
+        // `inputs` has the input for each row, and grows by one radix at a time.
+        let (mut inputs, mut places, mut passes) = (vec![0], vec![0; len], Vec::new());
+        for radices in PRIMES.map(|prime| radices(len, prime)) {
+            let (stride, size) = (inputs.len(), radices.iter().product::<usize>());
+            places.iter_mut().enumerate().for_each(|(output, row)| *row += output % size * stride);
+            for radix in radices {
+                let span = inputs.len() / stride;
+                passes.push(Pass::new(radix, span, stride));
+                let further =
+                    |n| inputs.iter().map(move |input| (input + n * len / (span * radix)) % len);
+                inputs = (0..radix).flat_map(further).collect();
+            }
         }
-        assert_eq!(slots.len(), len, "the length has a prime factor above 7");
-        Self { slots, passes }
+        let mut slots = vec![0; len];
+        inputs.into_iter().enumerate().for_each(|(row, input)| slots[input] = row);
+        Self { slots, places, passes }
     }
 
-    /// Transforms rows placed at [`Self::slots`]; the result is in natural order.
     pub fn transform<S: Simd>(&self, simd: S, rows: &mut [Row]) {
         let rows = &mut rows[..self.slots.len()];
         for pass in &self.passes {
@@ -228,68 +230,116 @@ impl Fft {
     }
 }
 
-/// Transforms the `R` rows from `first` on, `span` apart, and writes them to `places`.
+/// Transforms `R` rows in place.
 #[inline(always)]
 fn butterfly<S: Simd, const R: usize>(
     simd: S,
-    rows: &mut [Row],
-    (first, span): (usize, usize),
+    rows: [&mut Row; R],
     twiddles: Option<&[[f32; 2]; R]>,
-    places: &[usize; R],
     roots: &[[f32; 2]; R],
 ) {
+    let mut points = Points { simd, rows, twiddles, lane: 0 };
     for part in 0..LANES / S::f32s::LEN {
-        let lane = part * S::f32s::LEN;
-        let mut x = [Complex::load(simd, &rows[first], lane); R];
-        for n in 1..R {
-            x[n] = Complex::load(simd, &rows[first + n * span], lane);
-            if let Some(twiddles) = twiddles {
-                x[n] = x[n].rotate(&twiddles[n]);
+        points.lane = part * S::f32s::LEN;
+        match R {
+            2 => points.put([0, 1], points.get(0).plus_minus(points.get(1))),
+            4 => {
+                let [a, b, c, d] = points.dft4([0, 1, 2, 3]);
+                points.put([0, 2], [a, c]);
+                points.put([1, 3], [b, d]);
             }
-        }
-        match &mut x[..] {
-            [a, b] => (*a, *b) = (*a + *b, *a - *b),
-            [a, b, c, d] => [*a, *b, *c, *d] = dft4(*a, *b, *c, *d),
-            x @ [_, _, _, _, _, _, _, _] => dft8(x, roots[1][0]),
-            _ => x = dft_odd(x, roots),
-        }
-        for n in 0..R {
-            x[n].store(&mut rows[places[n]], lane);
+            8 => points.dft8(roots[1][0]),
+            _ => points.dft_odd(roots),
         }
     }
 }
 
-#[inline(always)]
-fn dft4<S: Simd>(a: Complex<S>, b: Complex<S>, c: Complex<S>, d: Complex<S>) -> [Complex<S>; 4] {
-    let turned = (b - d).times_i();
-    [(a + c) + (b + d), (a - c) + turned, (a + c) - (b + d), (a - c) - turned]
+/// One register's lanes of a butterfly. Values are read as late and written as early as they can
+/// be, since AVX2 has too few registers to hold them all.
+struct Points<'a, S, const R: usize> {
+    simd: S,
+    rows: [&'a mut Row; R],
+    twiddles: Option<&'a [[f32; 2]; R]>,
+    lane: usize,
 }
 
-#[inline(always)]
-fn dft8<S: Simd>(x: &mut [Complex<S>], half_root_two: f32) {
-    let even = dft4(x[0], x[2], x[4], x[6]);
-    let [a, b, c, d] = dft4(x[1], x[3], x[5], x[7]);
-    let (b, d) = ((b.times_i() + b).scale(half_root_two), (d.times_i() - d).scale(half_root_two));
-    let odd = [a, b, c.times_i(), d];
-    for k in 0..4 {
-        (x[k], x[k + 4]) = (even[k] + odd[k], even[k] - odd[k]);
+impl<S: Simd, const R: usize> Points<'_, S, R> {
+    #[inline(always)]
+    fn get(&self, n: usize) -> Complex<S> {
+        let value = Complex::load(self.simd, self.rows[n], self.lane);
+        match self.twiddles {
+            Some(twiddles) if n > 0 => value.rotate(&twiddles[n]),
+            _ => value,
+        }
+    }
+
+    #[inline(always)]
+    fn put(&mut self, [first, second]: [usize; 2], values: [Complex<S>; 2]) {
+        values[0].store(self.rows[first], self.lane);
+        values[1].store(self.rows[second], self.lane);
+    }
+
+    #[inline(always)]
+    fn dft4(&self, [a, b, c, d]: [usize; 4]) -> [Complex<S>; 4] {
+        let (even, odd) =
+            (self.get(a).plus_minus(self.get(c)), self.get(b).plus_minus(self.get(d)));
+        let ([a, c], [b, d]) = (even[0].plus_minus(odd[0]), even[1].plus_minus_i(odd[1]));
+        [a, b, c, d]
+    }
+
+    #[inline(always)]
+    fn dft8(&mut self, half_root_two: f32) {
+        let (odd, even) = (self.dft4([1, 3, 5, 7]), self.dft4([0, 2, 4, 6]));
+        self.put([0, 4], even[0].plus_minus(odd[0]));
+        self.put([2, 6], even[2].plus_minus_i(odd[2]));
+        // These two turn by an eighth and by three.
+        let [turned, _] = odd[1].plus_minus_i(odd[1]);
+        self.put(
+            [1, 5],
+            [turned.scale_add(half_root_two, even[1]), turned.scale_add(-half_root_two, even[1])],
+        );
+        let [_, turned] = odd[3].plus_minus_i(odd[3]);
+        self.put(
+            [7, 3],
+            [turned.scale_add(half_root_two, even[3]), turned.scale_add(-half_root_two, even[3])],
+        );
+    }
+
+    #[inline(always)]
+    fn dft_odd(&mut self, roots: &[[f32; 2]; R]) {
+        let zero = S::f32s::splat(self.simd, 0.0);
+        let (mut re, mut im) = ([zero; R], [zero; R]);
+        for (n, re) in re.iter_mut().enumerate() {
+            *re = self.get(n).re;
+        }
+        let re = real_dft::<S, R>(re, roots);
+        for (n, im) in im.iter_mut().enumerate() {
+            *im = self.get(n).im;
+        }
+        let im = real_dft::<S, R>(im, roots);
+        let both = |k: usize| Complex::<S> { re: re[k], im: im[k] };
+        both(0).store(self.rows[0], self.lane);
+        for k in 1..R / 2 + 1 {
+            self.put([k, R - k], both(k).plus_minus_i(both(R - k)));
+        }
     }
 }
 
-/// Inputs `n` and `R - n` meet conjugate roots, which halves the multiplications.
+/// Of real values, the sums with cosines at `k` and with sines at `R - k`. Inputs `n` and `R - n`
+/// meet conjugate roots, which halves the multiplications.
 #[inline(always)]
-fn dft_odd<S: Simd, const R: usize>(x: [Complex<S>; R], roots: &[[f32; 2]; R]) -> [Complex<S>; R] {
-    let mut out = x;
-    for k in 1..R / 2 + 1 {
-        out[0] = out[0] + (x[k] + x[R - k]);
-        let mut even = (x[1] + x[R - 1]).scale_add(roots[k][0], x[0]);
-        let mut odd = (x[1] - x[R - 1]).scale(roots[k][1]);
-        for n in 2..R / 2 + 1 {
-            let [cos, sin] = roots[k * n % R];
-            even = (x[n] + x[R - n]).scale_add(cos, even);
-            odd = (x[n] - x[R - n]).scale_add(sin, odd);
+fn real_dft<S: Simd, const R: usize>(x: [S::f32s; R], roots: &[[f32; 2]; R]) -> [S::f32s; R] {
+    let mut out = [x[0]; R];
+    for n in 1..R / 2 + 1 {
+        let (sum, difference) = (x[n] + x[R - n], x[n] - x[R - n]);
+        out[0] += sum;
+        for k in 1..R / 2 + 1 {
+            let turns = k * n % R;
+            let [cos, sin] = roots[turns.min(R - turns)];
+            let signed = if turns > R / 2 { -difference } else { difference };
+            out[k] = sum.mul_add(cos, out[k]);
+            out[R - k] = if n == 1 { signed * sin } else { signed.mul_add(sin, out[R - k]) };
         }
-        (out[k], out[R - k]) = (even + odd.times_i(), even - odd.times_i());
     }
     out
 }

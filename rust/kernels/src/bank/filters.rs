@@ -70,7 +70,8 @@ impl Filter {
             }
             Self::Circular { scale } => {
                 let gains = circular(wave_number(scale), self.border(), (height, width));
-                Box::new(move |y, x| gains[x * height + y])
+                // The kernel is even, and this keeps rounding from hiding that.
+                Box::new(move |y, x| gains[x.min(width - x) * height + y])
             }
         }
     }

@@ -29,8 +29,8 @@ pub(super) struct Axis {
     pub sources: Vec<usize>,
     /// Shorter than `forward` when sampling, since sampling in space is folding in frequency.
     pub inverse: Fft,
-    /// The part of the step that folding cannot do: its prime factors above 7.
-    pub stride: usize,
+    /// The row of `inverse` that holds each sample, and some more to fill the last run.
+    pub places: Vec<usize>,
     pub samples: usize,
 }
 
@@ -41,12 +41,15 @@ impl Axis {
         let padded = folded * fold;
         let before = (padded - len) / 2;
         let source = |n| reflect(((padded - n + before) % padded) as isize - before as isize, len);
+        // Folding cannot do the step's prime factors above 7.
+        let (inverse, samples) = (Fft::new(folded), len / step);
+        let place = |sample: usize| inverse.places[sample.min(samples - 1) * (step / fold)];
         Self {
+            places: (0..samples.next_multiple_of(LANES)).map(place).collect(),
             forward: Fft::new(padded),
             sources: (0..padded).map(source).collect(),
-            inverse: Fft::new(folded),
-            stride: step / fold,
-            samples: len / step,
+            inverse,
+            samples,
         }
     }
 
@@ -64,28 +67,68 @@ impl Axis {
     }
 }
 
-/// A filter's gains on `LANES` neighbouring vertical frequencies, where they are not negligible.
+/// Which vertical frequencies a band holds.
+pub(super) struct Lanes {
+    /// Lanes that are left over have the one past the last.
+    pub frequencies: [usize; LANES],
+    /// Where each goes in the inverse transform; those left over go to a spare row.
+    pub slots: [usize; LANES],
+    /// An image is real, so a band of the opposites of the one before is that one's conjugate,
+    /// read backwards, and need not be made.
+    pub is_mirror: bool,
+}
+
+impl Lanes {
+    /// Bands that hold every frequency of an axis once, with as many mirrors as there can be.
+    fn all(axis: &Axis) -> Vec<Self> {
+        let (len, paired) = (axis.padded(), (axis.padded() - 1) / 2 / LANES * LANES);
+        let band = |frequencies: [usize; LANES], is_mirror| {
+            let slots = frequencies.map(|it| if it < len { axis.slot(it) } else { axis.folded() });
+            Self { frequencies, slots, is_mirror }
+        };
+        let mut own: Vec<_> = (1..len - paired).chain([0]).collect();
+        own.resize(own.len().next_multiple_of(LANES), len);
+        let bands = own.as_chunks().0.iter().enumerate().flat_map(|(index, &frequencies)| {
+            let mirror =
+                (index * LANES < paired).then(|| band(frequencies.map(|it| len - it), true));
+            std::iter::once(band(frequencies, false)).chain(mirror)
+        });
+        bands.collect()
+    }
+}
+
+/// A filter's gains on one band, where they are not negligible.
 pub(super) struct Band {
-    /// Each horizontal frequency kept, and its slot.
-    pub taps: Vec<(u32, u32)>,
-    /// One run per tap.
+    /// For each horizontal frequency kept, its row of the spectrum, its slot and its run of gains.
+    pub taps: Vec<[u32; 3]>,
+    /// Opposite frequencies share a run if they can, since large banks wait on memory.
     pub re: Aligned<f32>,
     /// Likewise, or empty where the gains are real.
     pub im: Aligned<f32>,
 }
 
 impl Band {
-    fn new(index: usize, spectrum: &Spectrum, y_axis: &Axis, x_axis: &Axis) -> Result<Self> {
+    fn new(lanes: &Lanes, spectrum: &Spectrum, y_axis: &Axis, x_axis: &Axis) -> Result<Self> {
         let area = (y_axis.padded() * x_axis.padded()) as f64;
         let (mut taps, mut gains) = (Vec::new(), Vec::new());
-        for x in 0..x_axis.padded() {
-            let run: [_; LANES] = std::array::from_fn(|lane| match index * LANES + lane {
+        let mut runs = vec![None; x_axis.padded()];
+        let source = |x| if lanes.is_mirror { (x_axis.padded() - x) % x_axis.padded() } else { x };
+        let mut in_order: Vec<_> =
+            (0..x_axis.padded()).map(|x| (x_axis.forward.places[source(x)], x)).collect();
+        in_order.sort_unstable();
+        for (place, x) in in_order {
+            let run: [_; LANES] = lanes.frequencies.map(|y| match y {
                 y if y < y_axis.padded() => spectrum(y, x),
                 _ => Default::default(),
             });
             if run.iter().any(|gain| gain.l1_norm() > NEGLIGIBLE) {
-                taps.push((x as u32, x_axis.slot(x) as u32));
-                gains.extend(run);
+                let opposite = runs[(x_axis.padded() - x) % x_axis.padded()];
+                let shared = opposite.filter(|&at: &usize| gains[at * LANES..][..LANES] == run);
+                let at = *runs[x].insert(shared.unwrap_or(gains.len() / LANES));
+                taps.push([place, x_axis.slot(x), at].map(|number| number as u32));
+                if shared.is_none() {
+                    gains.extend(run);
+                }
             }
         }
         // Flushing tiny gains keeps slow subnormal numbers out of the products.
@@ -105,8 +148,7 @@ pub struct Bank {
     bytes: usize,
     pub(super) y: Axis,
     pub(super) x: Axis,
-    /// The slot of each vertical frequency; lanes past the last one go to a spare row.
-    pub(super) y_slots: Vec<usize>,
+    pub(super) lanes: Vec<Lanes>,
     pub(super) filters: Vec<Vec<Band>>,
     pub(super) spare: Arc<Mutex<Option<Memory>>>,
 }
@@ -147,12 +189,11 @@ impl Bank {
              {MAX_BANK_VALUES} values; use smaller images or fewer filters",
             specs.len()
         );
-        let filters = specs.iter().map(|&filter| bands(filter, &y, &x));
+        let lanes = Lanes::all(&y);
+        let filters = specs.iter().map(|&filter| bands(filter, &lanes, &y, &x));
         let filters = filters.collect::<Result<Vec<_>>>()?;
         let bytes = filters.iter().flatten().map(|band| 4 * (band.re.len() + band.im.len())).sum();
-        let mut y_slots: Vec<_> = (0..y.padded()).map(|frequency| y.slot(frequency)).collect();
-        y_slots.resize(y.padded().next_multiple_of(LANES), y.folded());
-        Ok(Self { key, bytes, y, x, y_slots, filters, spare: Arc::default() })
+        Ok(Self { key, bytes, y, x, lanes, filters, spare: Arc::default() })
     }
 
     /// Each filter's spectrum `(filters, height, width)` at the padded size, zero frequency first.
@@ -171,13 +212,13 @@ impl Bank {
     }
 }
 
-fn bands(filter: Filter, y: &Axis, x: &Axis) -> Result<Vec<Band>> {
+fn bands(filter: Filter, lanes: &[Lanes], y: &Axis, x: &Axis) -> Result<Vec<Band>> {
     let spectrum = filter.spectrum((y.padded(), x.padded()));
-    let mut bands: Vec<_> = (0..y.padded().div_ceil(LANES)).map(|_| None).collect();
-    let plan = |_: &mut (), (index, band): (usize, &mut Option<Band>)| {
-        *band = Some(Band::new(index, &spectrum, y, x)?);
+    let mut bands: Vec<_> = lanes.iter().map(|_| None).collect();
+    let plan = |_: &mut (), (lanes, band): (&Lanes, &mut Option<Band>)| {
+        *band = Some(Band::new(lanes, &spectrum, y, x)?);
         Ok(())
     };
-    parallel::for_each(bands.iter_mut().enumerate(), 200 * x.padded(), || (), plan)?;
+    parallel::for_each(lanes.iter().zip(&mut bands), 200 * x.padded(), || (), plan)?;
     Ok(bands.into_iter().flatten().collect())
 }

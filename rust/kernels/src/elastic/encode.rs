@@ -112,12 +112,15 @@ impl Encoder {
         noisy.fill(0);
         let mut energy = [0.0; _];
         for filter in 0..BANK.scales * BANK.orientations {
-            let (response, mut squares) =
+            let (mut response, mut squares) =
                 (self.bank.respond(simd, filter, work), Squares::new(simd));
-            for (y, strip) in (0..CROP.0 * STRIPS).map(|run| (run / STRIPS, run % STRIPS)) {
-                let (re, im) = response.run(simd, y, strip);
-                squares.add(y, strip, re);
-                squares.add(y, strip, im);
+            for strip in 0..STRIPS {
+                response.finish(simd, strip);
+                for y in 0..CROP.0 {
+                    let (re, im) = response.run(simd, y, strip);
+                    squares.add(y, strip, re);
+                    squares.add(y, strip, im);
+                }
             }
             let cells = squares.cell_means();
             let face = (cells.iter().sum::<f32>() / cells.len() as f32).sqrt().max(ROUNDING);

@@ -79,9 +79,11 @@ impl Magnitudes {
         let (height, width) = self.bank.output_shape();
         for (filter, map) in out.chunks_exact_mut(height * width).enumerate() {
             parallel::checkpoint()?;
-            let response = self.bank.respond(simd, filter, work);
-            for y in 0..height {
-                for strip in 0..width.div_ceil(LANES) {
+            let mut response = self.bank.respond(simd, filter, work);
+            // From the right, since the last strip overhangs into the first.
+            for strip in (0..width.div_ceil(LANES)).rev() {
+                response.finish(simd, strip);
+                for y in 0..height {
                     let run = magnitude(simd, &response, y, strip) * gain;
                     write_run(map, y * width + strip * LANES, run.into());
                 }
@@ -154,33 +156,48 @@ impl BlockStatistics {
         work: &mut Workspace,
         out: &mut [f32],
     ) -> Result<()> {
-        let width = self.input_shape().1;
-        let (block, across, size) = (self.block, width / self.block, self.block as f32);
-        let mut column_means = vec![[0.0; LANES]; width.div_ceil(LANES)];
-        let mut column_variances = column_means.clone();
+        let ((height, width), block) = (self.input_shape(), self.block);
+        let (rows, across, strips) = (height / block, width / block, width.div_ceil(LANES));
+        let mut columns = [vec![[0.0; LANES]; rows * strips], vec![[0.0; LANES]; rows * strips]];
         let (means, deviations) = out.split_at_mut(out.len() / 2);
-        let area = means.len() / self.scales;
-        let maps = means.chunks_exact_mut(area).zip(deviations.chunks_exact_mut(area));
-        for (scale, (means, deviations)) in maps.enumerate() {
+        let maps =
+            means.chunks_exact_mut(rows * across).zip(deviations.chunks_exact_mut(rows * across));
+        for (scale, (means, variances)) in maps.enumerate() {
             parallel::checkpoint()?;
-            let response = self.bank.respond(simd, scale, work);
-            let rows = means.chunks_exact_mut(across).zip(deviations.chunks_exact_mut(across));
-            for (row, (means, deviations)) in rows.enumerate() {
-                for (strip, mean) in column_means.iter_mut().enumerate() {
-                    (*mean, column_variances[strip]) =
+            let mut response = self.bank.respond(simd, scale, work);
+            for strip in 0..strips {
+                response.finish(simd, strip);
+                for row in 0..rows {
+                    (columns[0][row * strips + strip], columns[1][row * strips + strip]) =
                         column_moments(simd, &response, row * block, block, strip);
                 }
-                let blocks = column_means.as_flattened().chunks_exact(block);
-                let blocks = blocks.zip(column_variances.as_flattened().chunks_exact(block));
-                for (x, (columns, variances)) in blocks.take(across).enumerate() {
-                    let mean = columns.iter().sum::<f32>() / size;
-                    let between: f32 = columns.iter().map(|column| (column - mean).powi(2)).sum();
-                    let variance = (between + variances.iter().sum::<f32>()) / size;
-                    (means[x], deviations[x]) = (mean * gain, variance.max(0.0).sqrt() * gain);
+            }
+            let rows = means.chunks_exact_mut(across).zip(variances.chunks_exact_mut(across));
+            for (row, (means, variances)) in rows.enumerate() {
+                let columns =
+                    columns.each_ref().map(|moments| moments[row * strips..].as_flattened());
+                // With the papers' size as a constant, the compiler vectorises across blocks.
+                match block {
+                    4 => merge_columns(4, columns, means, variances),
+                    _ => merge_columns(block, columns, means, variances),
                 }
             }
         }
+        means.iter_mut().for_each(|mean| *mean *= gain);
+        deviations.iter_mut().for_each(|value| *value = value.max(0.0).sqrt() * gain);
         Ok(())
+    }
+}
+
+/// The means and variances of a row of blocks, from those of its columns.
+#[inline(always)]
+fn merge_columns(block: usize, columns: [&[f32]; 2], means: &mut [f32], variances: &mut [f32]) {
+    let share = (block as f32).recip();
+    let blocks = columns[0].chunks_exact(block).zip(columns[1].chunks_exact(block));
+    for ((mean, variance), (columns, within)) in means.iter_mut().zip(variances).zip(blocks) {
+        *mean = columns.iter().sum::<f32>() * share;
+        let between: f32 = columns.iter().map(|column| (column - *mean).powi(2)).sum();
+        *variance = (between + within.iter().sum::<f32>()) * share;
     }
 }
 

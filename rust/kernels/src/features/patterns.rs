@@ -70,7 +70,7 @@ impl LogGaborBank {
     }
 }
 
-/// Sign bits of up to eight filters, one word a pixel, in rows padded to whole runs.
+/// Sign bits of up to eight filters, one word a pixel, strip after strip.
 /// Bit `n` is filter `n`'s real part and bit `8 + n` its imaginary part.
 pub struct Signs {
     work: Workspace,
@@ -92,12 +92,14 @@ impl Signs {
 
     #[simd]
     fn encode<S: Simd>(&mut self, simd: S, bank: &Bank, filters: Range<usize>) {
-        let strips = bank.output_shape().1.div_ceil(LANES);
+        let height = bank.output_shape().0;
         let zero = u32x16::splat(simd, 0);
         for (n, filter) in filters.enumerate() {
-            let response = bank.respond(simd, filter, &mut self.work);
-            for (y, row) in self.words.as_chunks_mut().0.chunks_exact_mut(strips).enumerate() {
-                for (strip, words) in row.iter_mut().enumerate() {
+            let mut response = bank.respond(simd, filter, &mut self.work);
+            for (strip, words) in self.words.as_chunks_mut().0.chunks_exact_mut(height).enumerate()
+            {
+                response.finish(simd, strip);
+                for (y, words) in words.iter_mut().enumerate() {
                     let (re, im) = response.run(simd, y, strip);
                     let earlier = if n == 0 { zero } else { u32x16::load_array(simd, *words) };
                     *words = (earlier | sign_bits(re, im, n)).into();
@@ -110,9 +112,10 @@ impl Signs {
 /// Bit `n` where the real part is positive, and bit `8 + n` where the imaginary part is.
 #[inline(always)]
 pub(crate) fn sign_bits<S: Simd>(re: f32x16<S>, im: f32x16<S>, n: usize) -> u32x16<S> {
-    let word = |bits: u32| u32x16::splat(re.token(), bits);
-    re.simd_gt(ROUNDING).select(word(1 << n), word(0))
-        | im.simd_gt(ROUNDING).select(word(256 << n), word(0))
+    // A difference's sign takes fewer instructions than a comparison's mask.
+    let rounding = f32x16::splat(re.token(), ROUNDING);
+    let (re, im) = ((rounding - re).to_bits() >> 31, (rounding - im).to_bits() >> 31);
+    (re | im << 8) << n as u32
 }
 
 /// Maps the pixels' range onto -0.5..0.5, so that rounding is relative to the contrast.
@@ -168,9 +171,9 @@ impl Olgbp {
             parallel::checkpoint()?;
             signs.encode(simd, &self.bank, scale * count..(scale + 1) * count);
             let (re, im) = out.split_at_mut(height * width);
-            let rows = signs.words.as_chunks().0.chunks_exact(width.div_ceil(LANES));
-            for (y, row) in rows.enumerate() {
-                for (strip, &words) in row.iter().enumerate() {
+            // From the right, since the last strip overhangs into the first.
+            for (strip, runs) in signs.words.as_chunks().0.chunks_exact(height).enumerate().rev() {
+                for (y, &words) in runs.iter().enumerate() {
                     let at = y * width + strip * LANES;
                     write_run(re, at, low_bytes(words));
                     write_run(im, at, low_bytes((u32x16::load_array(simd, words) >> 8).into()));

@@ -98,7 +98,7 @@ impl<T: Pod> DerefMut for Aligned<T> {
 }
 
 /// Writes a run at `at`, cut short at the end of `out`. A run that overhangs its row spills
-/// into the next one, so rows must be written in order.
+/// into the next one, which must be written later.
 #[inline(always)]
 pub(crate) fn write_run<T: Copy>(out: &mut [T], at: usize, run: [T; LANES]) {
     match out[at..].first_chunk_mut() {
