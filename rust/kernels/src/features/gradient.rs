@@ -13,7 +13,7 @@
 
 use std::f32::consts::TAU;
 
-use fearless_simd::{dispatch, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 
 use crate::Result;
@@ -146,7 +146,7 @@ impl Gradientface {
                 let (last, at) =
                     (self.layers.len() - 1, |start: usize| &smooth[start + margin - 1..]);
                 let (above, below) = (y.saturating_sub(1), (y + 1).min(height - 1));
-                let [above, below] = [above, below].map(|y| &at(line(last, y))[1..]);
+                let (above, below) = (&at(line(last, above))[1..], &at(line(last, below))[1..]);
                 let sides = [at(line(0, y)), &at(line(0, y))[2..], above, below];
                 write_angles(simd, sides, angles, &mut out[y * width..][..width]);
             }
@@ -183,43 +183,56 @@ fn filter<S: Simd>(simd: S, values: &[f32], starts: &[usize], taps: &[f32], out:
 
 /// One row's angles, from its smoothed neighbours: left, right, above and below.
 #[inline(always)]
-fn write_angles<S: Simd>(simd: S, sides: [&[f32]; 4], angles: &mut [[u32; LANES]], out: &mut [u8]) {
-    let width = out.len();
-    let [left, right, above, below] =
-        sides.map(|side| &side.as_chunks().0[..width.div_ceil(LANES)]);
-    // In two loops, since one long chain of steps would leave most of the CPU waiting.
-    for (strip, angles) in angles[..width.div_ceil(LANES)].iter_mut().enumerate() {
+fn write_angles<S: Simd>(
+    simd: S,
+    sides: [&[f32]; 4],
+    steps: &mut [Vec<[u32; LANES]>; 2],
+    out: &mut [u8],
+) {
+    let strips = out.len().div_ceil(LANES);
+    let runs = |side: usize| &sides[side].as_chunks().0[..strips];
+    let (left, right, above, below) = (runs(0), runs(1), runs(2), runs(3));
+    let [angles, tangents] = steps;
+    let (angles, tangents) = (&mut angles[..strips], &mut tangents[..strips]);
+    // In three loops, since one long chain of steps would leave most of the CPU waiting.
+    for strip in 0..strips {
         let dx = f32x16::load_array(simd, right[strip]) - f32x16::load_array(simd, left[strip]);
         let dy = f32x16::load_array(simd, below[strip]) - f32x16::load_array(simd, above[strip]);
-        *angles = direction(dy, dx);
+        (angles[strip], tangents[strip]) = nearest_diagonal(dy, dx);
+    }
+    for (angle, &tangent) in angles.iter_mut().zip(&*tangents) {
+        *angle = (arctangent(u32x16::load_array(simd, tangent).bitcast())
+            + u32x16::load_array(simd, *angle))
+        .into();
     }
     out.iter_mut().zip(angles.as_flattened()).for_each(|(byte, &angle)| *byte = angle as u8);
 }
 
-/// `atan2` in 256 steps, rounded to the nearest, in each lane's low byte.
+/// The angle of the diagonal nearest to a gradient, and the bits of the tangent from there to the
+/// gradient, which needs no choice of octant. Both are zero where there is no gradient.
 #[inline(always)]
-fn direction<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> [u32; LANES] {
+fn nearest_diagonal<S: Simd>(dy: f32x16<S>, dx: f32x16<S>) -> ([u32; LANES], [u32; LANES]) {
+    const SIGN: u32 = 1 << 31;
+    let (size, signs_differ) = (dy.abs() + dx.abs(), (dx.to_bits() ^ dy.to_bits()) & SIGN);
+    let tangent = ((dy.abs() - dx.abs()) / size).to_bits() ^ signs_differ;
+    let diagonal = (dy.to_bits() & SIGN | signs_differ >> 1) >> 24 | 32;
+    let excess = f32x16::splat(dx.token(), ROUNDING) - size;
+    let has_gradient = (excess.to_bits().cast_signed() >> 31).cast_unsigned();
+    ((diagonal & has_gradient).into(), (tangent & has_gradient).into())
+}
+
+/// The angle of a tangent in -1..1, rounded to 256ths of a turn, in each lane's low byte.
+#[inline(always)]
+fn arctangent<S: Simd>(tangent: f32x16<S>) -> u32x16<S> {
     // Abramowitz and Stegun 4.4.47: within 1e-5 radians on -1..1, a 2,000th of a step.
     const ATAN: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
     // Adding this leaves the rounded value, modulo 256, in the low byte.
     const ROUND: f32 = 12_582_912.0;
-    let constant = |value| f32x16::splat(dx.token(), value);
-    // The tangent of the angle from the diagonal, which needs no choice of octant.
-    let size = dy.abs() + dx.abs();
-    let ratio = (dx.abs() - dy.abs()) / size;
-    let mut series = constant(ATAN[0] * 256.0 / TAU);
+    let mut series = f32x16::splat(tangent.token(), ATAN[0] * 256.0 / TAU);
     for term in &ATAN[1..] {
-        series = series.mul_add(ratio * ratio, term * 256.0 / TAU);
+        series = series.mul_add(tangent * tangent, term * 256.0 / TAU);
     }
-    let from_upright = series.mul_add(ratio, 32.0);
-    let angle = flipped_by(constant(64.0) - flipped_by(from_upright, dx), dy);
-    let angle = size.simd_gt(ROUNDING).select(angle, constant(0.0));
-    (angle + ROUND).to_bits().into()
-}
-
-#[inline(always)]
-fn flipped_by<S: Simd>(value: f32x16<S>, sign: f32x16<S>) -> f32x16<S> {
-    (value.to_bits() ^ (sign.to_bits() & 0x8000_0000)).bitcast()
+    series.mul_add(tangent, ROUND).to_bits()
 }
 
 pub struct Lines {
@@ -232,7 +245,8 @@ pub struct Lines {
     columns: Vec<usize>,
     /// Copies `(to, from)` that reflect a line into its margins.
     border: Vec<(usize, usize)>,
-    angles: Vec<[u32; LANES]>,
+    /// A row's angles, and its tangents.
+    angles: [Vec<[u32; LANES]>; 2],
 }
 
 impl Extractor for Gradientface {
@@ -256,7 +270,7 @@ impl Extractor for Gradientface {
         Lines {
             down: ring.clone(),
             smooth: ring,
-            angles: vec![[0; LANES]; width.div_ceil(LANES)],
+            angles: std::array::from_fn(|_| vec![[0; LANES]; width.div_ceil(LANES)]),
             rows: (-radius..height as isize + radius).map(|y| reflect(y, height) * width).collect(),
             columns: (-radius..=radius).map(place).collect(),
             border: outside.map(|x| (place(x), margin + reflect(x, width))).collect(),

@@ -38,7 +38,7 @@ pub trait Extractor: Sync {
         parallel::for_each(
             out.chunks_exact_mut(len).enumerate(),
             self.nanos(),
-            || (Plane::new(shape), self.scratch()),
+            || (Plane::unloaded(shape), self.scratch()),
             |(plane, scratch), (index, out)| {
                 images.load(index, plane)?;
                 self.extract(plane, scratch, out)

@@ -137,6 +137,11 @@ impl Plane {
         Self { shape, peak: 1.0, data: Aligned::zeros(shape.0 * shape.1 + 2 * LANES) }
     }
 
+    /// A plane that has no pixels until an image is loaded.
+    pub(crate) fn unloaded(shape: Shape) -> Self {
+        Self { shape, peak: 1.0, data: Aligned::zeros(0) }
+    }
+
     #[inline(always)]
     pub(crate) fn pixels(&self) -> &[f32] {
         &self.data[..self.shape.0 * self.shape.1]
@@ -162,7 +167,7 @@ impl Plane {
     fn load<P: Pixel>(&mut self, image: ArrayView2<P>) {
         let image = image.as_standard_layout();
         let source = image.as_slice().expect("standard layout is contiguous");
-        self.peak = dispatch!(level(), simd => normalize(simd, source, self.pixels_mut()));
+        self.peak = dispatch!(level(), simd => normalize(simd, source, &mut self.data));
         if P::ROUNDS {
             dispatch!(level(), simd => snap_to_levels(simd, self.pixels_mut()));
         }
@@ -171,16 +176,15 @@ impl Plane {
 
 /// Divides by the largest magnitude and returns it.
 #[simd]
-fn normalize<S: Simd, P: Pixel>(_: S, source: &[P], out: &mut [f32]) -> f64 {
+fn normalize<S: Simd, P: Pixel>(_: S, source: &[P], out: &mut Aligned<f32>) -> f64 {
     let peak = P::peak(source);
     let gain = 1.0 / peak.max(f64::MIN_POSITIVE);
-    for (out, &value) in out.iter_mut().zip(source) {
-        // Whole numbers fit single precision, where the same quotient takes half the time.
-        *out = match size_of::<P>() {
-            1 | 2 => value.into() as f32 / peak.max(1.0) as f32,
-            _ => (value.into() * gain) as f32,
-        };
-    }
+    // Whole numbers fit single precision, where the same quotient takes half the time.
+    out.refill(source, |value| match size_of::<P>() {
+        1 | 2 => value.into() as f32 / peak.max(1.0) as f32,
+        _ => (value.into() * gain) as f32,
+    });
+    out.resize(source.len() + 2 * LANES);
     peak
 }
 

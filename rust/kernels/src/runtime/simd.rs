@@ -81,6 +81,25 @@ impl<T: Pod> Aligned<T> {
     }
 }
 
+impl Aligned<f32> {
+    /// Replaces the values with those of `source`, converted. A new buffer is never cleared first.
+    #[inline(always)]
+    pub fn refill<P: Copy>(&mut self, source: &[P], convert: impl Fn(P) -> f32) {
+        let line = |run: &[P]| {
+            let mut line = [0.0; LANES];
+            line.iter_mut().zip(run).for_each(|(to, &from)| *to = convert(from));
+            bytemuck::cast::<_, CacheLine>(line)
+        };
+        let (runs, rest) = source.as_chunks::<LANES>();
+        self.0.clear();
+        self.0.reserve(runs.len() + 4);
+        for run in runs {
+            self.0.push(line(run));
+        }
+        self.0.push(line(rest));
+    }
+}
+
 impl<T: Pod> Deref for Aligned<T> {
     type Target = [T];
 
