@@ -23,7 +23,10 @@ MODEL = ModelFile(
 )
 #: The network answers on three grids, with cells of these sides in pixels.
 STRIDES = (8, 16, 32)
-_OUTPUTS = [f"{kind}_{stride}" for kind in ("cls", "obj", "bbox", "kps") for stride in STRIDES]
+_KINDS = "cls", "obj", "bbox", "kps"
+_OUTPUTS = [f"{kind}_{stride}" for kind in _KINDS for stride in STRIDES]
+#: They are joined in a row for each cell: two scores, the centre, the size and the landmarks.
+_ANSWERS = "answers"
 #: Boxes that share more of their union than this are one face, as in OpenCV's tutorial.
 _SAME_BOX = 0.3
 
@@ -68,25 +71,26 @@ class Detector:
     def detect(self, rgb: Array, least: float) -> list[Detection]:
         """The faces of confidence ``least`` or more. Both sides must be multiples of 32."""
         planes = np.ascontiguousarray(rgb.transpose(2, 0, 1)[None, ::-1], np.float32)
-        outputs = self._session.run(_OUTPUTS, {"input": planes})
-        face, thing, boxes, marks = (np.hstack(outputs[n : n + 3])[0] for n in range(0, 12, 3))
-        confidences = np.sqrt(face * thing)[:, 0]
+        (answers,) = self._session.run([_ANSWERS], {"input": planes})[0]
+        confidences = np.sqrt(answers[:, 0] * answers[:, 1])
         kept = np.flatnonzero(confidences >= least)
-        corners, strides = (column[kept] for column in _cells(rgb.shape[:2]))
+        if not len(kept):
+            return []
+        answers, confidences = answers[kept], confidences[kept]
+        corners, strides = (column[kept, None] for column in _cells(rgb.shape[:2]))
         # Positions are in cells from the cell's corner, and sizes are logarithms.
-        centres = corners + strides * boxes[kept, :2].view(np.complex64)[:, 0]
-        sizes = strides[:, None] * np.exp(boxes[kept, 2:])
-        rectangles = np.column_stack([centres.real, centres.imag, sizes])
-        rectangles[:, :2] -= sizes / 2
+        points = corners + strides * answers.view(np.complex64)
+        centres, sizes = points[:, 1], strides * np.exp(answers[:, 4:6])
+        rectangles = np.concatenate([points.view(float)[:, 2:4] - sizes / 2, sizes], axis=1)
         return [
             Detection(
                 complex(centres[n]),
                 complex(sizes[n, 0]),
                 float(sizes[n, 1] / sizes[n, 0]),
-                corners[n] + strides[n] * marks[kept[n]].view(np.complex64),
-                float(confidences[kept[n]]),
+                points[n, 3:],
+                float(confidences[n]),
             )
-            for n in libraries.opencv().dnn.NMSBoxes(rectangles, confidences[kept], 0, _SAME_BOX)
+            for n in libraries.opencv().dnn.NMSBoxes(rectangles, confidences, 0, _SAME_BOX)
         ]
 
 
@@ -111,6 +115,10 @@ def _load(path: Path) -> Any:
     height, width = model.graph.input[0].type.tensor_type.shape.dim[2:]
     height.dim_param, width.dim_param = "height", "width"
     del model.graph.value_info[:]
-    for output in model.graph.output:
-        output.type.tensor_type.ClearField("shape")
+    join = functools.partial(onnx.helper.make_node, "Concat")
+    for kind in _KINDS:
+        model.graph.node.append(join([f"{kind}_{stride}" for stride in STRIDES], [kind], axis=1))
+    model.graph.node.append(join(_KINDS, [_ANSWERS], axis=2))
+    del model.graph.output[:]
+    model.graph.output.append(onnx.helper.make_empty_tensor_value_info(_ANSWERS))
     return libraries.open_session(model.SerializeToString())

@@ -44,7 +44,8 @@ class ResNet:
 
     def run(self, rgb: Array) -> Array:
         """The 128 numbers that dlib gives for an aligned picture of 150x150."""
-        planes = (np.ascontiguousarray(rgb.transpose(2, 0, 1), np.float32) - _MEAN_RGB) / 256
+        planes = np.subtract(rgb.transpose(2, 0, 1), _MEAN_RGB, dtype=np.float32, order="C")
+        planes /= 256
         return np.asarray(self._session.run(None, {"input": planes[None]})[0][0])
 
     def embed(self, portrait: Array, thorough: bool) -> Array:

@@ -49,7 +49,7 @@ def read_image(path: Encoded) -> Array:
         uint8, or uint16 or float32 for grey files of that depth. Transparent parts are mid-grey.
     """
     with ImageFile(path).opened() as image:
-        return _pixels(_upright(image), "L")
+        return np.require(_pixels(_upright(image), "L"), requirements="W")
 
 
 def could_be_image(path: Path) -> bool:
@@ -187,17 +187,18 @@ def _upright(image: Image.Image) -> Image.Image:
 
 
 def _pixels(image: Image.Image, mode: str) -> Array:
-    """The pixels in ``mode``, except that deep grey images keep their depth."""
+    """The pixels in ``mode``, except that deep grey images keep their depth. Do not change them."""
     if image.mode == "F" or image.mode.startswith("I"):
         pixels = np.array(image)
         fits = pixels.dtype.kind != "f" and pixels.min() >= 0 and pixels.max() <= 65535
         return pixels.astype(np.uint16 if fits else np.float32)
-    pixels = np.empty((image.height, image.width, 3)[: 2 + (mode == "RGB")], np.uint8)
     # A band at a time, or a large photo would be in memory four times over.
     rows = max((1 << 20) // max(image.width, 1), 1)
+    if rows >= image.height:
+        return np.asarray(_opaque(image, mode))
+    pixels = np.empty((image.height, image.width, 3)[: 2 + (mode == "RGB")], np.uint8)
     for top in range(0, image.height, rows):
-        box = 0, top, image.width, min(top + rows, image.height)
-        band = image if rows >= image.height else image.crop(box)
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
         pixels[top : top + rows] = np.asarray(_opaque(band, mode))
     return pixels
 
