@@ -61,16 +61,14 @@ def _nearest(squares: Array, k: int, codes: Array, same: bool) -> tuple[Array, A
 
 def _alike_pairs(squares: Array, codes: Array, t: float) -> int:
     """How many pairs from different classes are more alike than such pairs are on average."""
-
-    def likeness(block: slice) -> Array:
-        # One less than the heat, which keeps its digits when t is large.
-        values: Array = np.expm1(squares[block][codes[block, None] != codes] / -t)
-        return values
-
-    blocks = _blocks(len(codes))
+    blocks = [(squares[block], codes[block, None] != codes) for block in _blocks(len(codes))]
     pairs = len(codes) ** 2 - (np.bincount(codes) ** 2).sum()
-    mean = sum(likeness(block).sum(dtype=float) for block in blocks) / max(pairs, 1)
-    return sum(int(np.count_nonzero(likeness(block) > mean)) for block in blocks) // 2
+    # One less than the heat, which keeps its digits when t is large.
+    total = sum(np.expm1(some / -t).sum(dtype=float, where=differ) for some, differ in blocks)
+    if not (mean := total / max(pairs, 1)) > -1:
+        return 0
+    limit = -t * np.log1p(mean)
+    return sum(int(np.count_nonzero((some < limit) & differ)) for some, differ in blocks) // 2
 
 
 def _symmetric(weights: Array, rows: Array, columns: Array, count: int) -> Graph:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from facecore._util.arrays import Array, ArrayLike
 from facecore._util.checks import check_choice, check_count, check_number
@@ -20,7 +20,8 @@ from facecore.images.stacks import as_stack, white_level
 _RIDGE = 5e-4
 #: The paper's own objectives get only enough to be solvable.
 _LEAST_RIDGE = 1e-6
-_CHUNK = 256
+#: This many images and their products stay in cache.
+_CHUNK = 32
 
 
 class _Training:
@@ -57,15 +58,16 @@ class _Training:
 
 
 class _Laplacian:
-    """A graph's degrees D, and its Laplacian L = D − S applied to the images."""
+    """A graph's degrees D, and a matrix whose symmetric part is L = D − S, applied to the images."""
 
     def __init__(self, graph: graphs.Graph, data: _Training) -> None:
         if not graph.max() > 0:
             raise ValueError("t is so small that no two images are neighbours; raise it")
         self.scale = float(graph.max())  # Kept apart, since the weights may be far below float32.
         self.degrees = (graph.sum(axis=1) / self.scale).astype(np.float32)
-        laplacian = -(graph / self.scale).astype(np.float32)
-        laplacian.setdiag(self.degrees)
+        # Each edge once, which is half the work of both directions.
+        edges = sparse.triu(graph / self.scale, 1, "csr").astype(np.float32)
+        laplacian = sparse.diags_array(self.degrees, format="csr") - 2 * edges
         rows = data.images.reshape(len(data.images), -1)
         self.images = (laplacian @ rows).reshape(data.images.shape)
 
@@ -243,6 +245,6 @@ class MatrixProjection(TakesImages, Transformer):
 
 
 def _finite(values: Array) -> Array:
-    if not np.isfinite(values).all():
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise ValueError("images contain NaN or infinity")
     return values
