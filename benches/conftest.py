@@ -29,6 +29,8 @@ from facecore.reports.tables import Table
 cv2.setNumThreads(1)
 RATIOS = Table(["work", "peer", "ours", "theirs", "ratio", "target", ""], [])
 MEASURES = Table(["measure", "found", "limit", ""], [])
+#: Tables with columns of their own, by their titles.
+GRIDS = {}
 #: Rivals take this many turns, each of about this many seconds, so that drift hits them alike.
 TURNS, TURN_SECONDS = 4, 0.06
 
@@ -92,6 +94,19 @@ def measure():
 
 
 @pytest.fixture
+def grid():
+    """Add a row, given by column, to the table with a title. ``times`` are in seconds."""
+
+    def record(title, work, times, **others):
+        row = {"work": work} | {name: duration(took) for name, took in times.items()} | others
+        table = GRIDS.setdefault(title, Table(list(row), []))
+        table.title = title
+        table.rows.append(list(row.values()))
+
+    return record
+
+
+@pytest.fixture
 def megabytes():
     """How much ``work`` adds to a new process's peak memory, or to another of Linux's figures."""
     if sys.platform != "linux":
@@ -144,7 +159,7 @@ def processor():
 
 def pytest_terminal_summary(terminalreporter, config):
     RATIOS.title = f"{processor()}, {_native.get_simd_level()}, one thread unless it says two"
-    tables = [table for table in (RATIOS, MEASURES) if table.rows]
+    tables = [table for table in (RATIOS, MEASURES, *GRIDS.values()) if table.rows]
     terminalreporter.write_line("\n" + "\n\n".join(map(str, tables)))
     if path := config.getoption("table"):
         path.write_text("\n\n".join(table.markdown() for table in tables) + "\n", "utf-8")

@@ -58,7 +58,7 @@ class _Training:
 
 
 class _Laplacian:
-    """A graph's degrees D, and a matrix whose symmetric part is L = D − S, applied to the images."""
+    """A graph's degrees D, and the images times a matrix whose symmetric part is L = D − S."""
 
     def __init__(self, graph: graphs.Graph, data: _Training) -> None:
         if not graph.max() > 0:
