@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 use numpy::{Element, IntoPyArray, Ix2};
 use pyo3::prelude::*;
 
-use crate::convert::{Array, Count, Input, detached, empty, finish};
+use crate::convert::{Array, Count, Input, detached, empty, finish, raise};
 
 #[derive(FromPyObject)]
 pub enum Matrix<'py> {
@@ -59,6 +59,7 @@ pub fn omp<'py>(
         atoms: ArrayView2<T>,
         stop: Stop,
     ) -> PyResult<Array<'py>> {
+        sparse::check_atoms(atoms).map_err(raise)?; // Before their codes are given memory.
         codes(signals, atoms.nrows(), |signals, out| sparse::omp(signals, atoms, stop, out))
     }
     let stop = Stop { n_nonzero: n_nonzero.0, tolerance: tol, max_error };

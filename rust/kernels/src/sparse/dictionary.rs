@@ -14,7 +14,8 @@ use crate::runtime::simd::{Aligned, LANES, level, transpose};
 /// The Gram matrix of this many atoms takes 1.6 GB in `f32`.
 pub const MAX_ATOMS: usize = 20_000;
 
-pub(super) fn check_atoms<T>(atoms: ArrayView2<T>) -> Result<()> {
+/// Refuses too many atoms, or empty ones.
+pub fn check_atoms<T>(atoms: ArrayView2<T>) -> Result<()> {
     within("the number of atoms", atoms.nrows(), 1..=MAX_ATOMS)?;
     ensure!(atoms.ncols() > 0, "the atoms are empty");
     Ok(())

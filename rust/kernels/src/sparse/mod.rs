@@ -8,7 +8,7 @@ mod picks;
 mod screened;
 
 pub use algebra::Real;
-pub use dictionary::{Dictionary, MAX_ATOMS};
+pub use dictionary::{Dictionary, MAX_ATOMS, check_atoms};
 pub use ksvd::{AtomUpdate, ksvd_step};
 pub use picks::Stop;
 pub use screened::omp;

@@ -54,7 +54,8 @@ pub fn omp<T: Real>(
     }
     let screen = dispatch!(level(), simd => Screen::new(simd, atoms))?;
     let mut codes = vec![Code::new(); signals.nrows()];
-    let work = |pursuit: &mut Pursuit<T>, (n, code): (usize, &mut Code)| {
+    let work = |pursuit: &mut Result<Pursuit<T>>, (n, code): (usize, &mut Code)| {
+        let pursuit = pursuit.as_mut().map_err(|error| error.clone())?;
         *code = dispatch!(level(), simd => pursuit.run(simd, signals.row(n), n))?;
         Ok(())
     };
@@ -140,11 +141,11 @@ struct Pursuit<'a, T> {
 }
 
 impl<'a, T: Real> Pursuit<'a, T> {
-    fn new(screen: &'a Screen<'a, T>, stop: Stop) -> Self {
+    fn new(screen: &'a Screen<'a, T>, stop: Stop) -> Result<Self> {
         let [residual, atom, rival] = std::array::from_fn(|_| Aligned::zeros(screen.pitch));
         let (basis, bounds) =
-            (Aligned::zeros(stop.n_nonzero * screen.pitch), vec![0.0; screen.steps.len()]);
-        Self { screen, picks: Picks::new(stop), residual, basis, atom, rival, bounds }
+            (Aligned::try_zeros(stop.n_nonzero * screen.pitch)?, vec![0.0; screen.steps.len()]);
+        Ok(Self { screen, picks: Picks::new(stop), residual, basis, atom, rival, bounds })
     }
 
     #[simd]
