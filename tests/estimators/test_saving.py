@@ -88,8 +88,9 @@ def test_stored_matchers_open_and_take_todays_score(name, probes, data_path, tmp
         fc.load(tmp_path / "again").similarity(probes), model.similarity(probes)
     )
     if name == "v1-elastic":
-        today = fc.load(FIXTURES / "v2-elastic.model").similarity(probes)
-        np.testing.assert_allclose(model.similarity(probes), today, atol=0.06)
+        both = model, fc.load(FIXTURES / "v2-elastic.model")
+        old, today = (each.set_params(search="exhaustive").similarity(probes) for each in both)
+        np.testing.assert_allclose(old, today, atol=0.06)
         assert model.partial_fit(probes[0][::-1], ["new"]).predict(probes[0][::-1]) == "new"
 
 
