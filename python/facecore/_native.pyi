@@ -27,6 +27,7 @@ __all__ = [
     "lpq",
     "nearest_angles",
     "olgbp",
+    "omp",
     "resize",
     "set_num_threads",
     "set_simd_level",

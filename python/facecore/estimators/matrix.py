@@ -69,7 +69,7 @@ class _Laplacian:
         edges = sparse.triu(graph / self.scale, 1, "csr").astype(np.float32)
         laplacian = sparse.diags_array(self.degrees, format="csr") - 2 * edges
         rows = data.images.reshape(len(data.images), -1)
-        self.images = (laplacian @ rows).reshape(data.images.shape)
+        self.images = np.asarray(laplacian @ rows).reshape(data.images.shape)
 
 
 class _Side:

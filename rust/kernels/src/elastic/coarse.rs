@@ -139,10 +139,10 @@ impl CoarseProbe {
         let (zero, mut scores) = (S::u8s::splat(simd, 0), [[0.0; FACES]; 2]);
         for lane in (0..count).step_by(S::u8s::LEN) {
             let mut fits = [[Fit::<S> { cost: zero, shift: zero }; CELLS]; 2];
-            for cell in 0..CELLS {
+            let [plain, mirrored] = &mut fits;
+            for (cell, (plain, mirrored)) in plain.iter_mut().zip(mirrored).enumerate() {
                 let nibbles = block.nibbles(simd, cell, lane);
-                [fits[0][cell], fits[1][cell]] =
-                    self.best_fits(simd, &nibbles[..2 * waves], cell, reach);
+                [*plain, *mirrored] = self.best_fits(simd, &nibbles[..2 * waves], cell, reach);
             }
             for (fits, scores) in fits.iter().zip(&mut scores) {
                 let gains = squared_gains(simd, fits, waves);

@@ -48,7 +48,7 @@ pub fn omp<T: Real>(
 ) -> Result<()> {
     check_atoms(atoms)?;
     let stop = stop.fitted(signals, atoms.dim())?;
-    // A pick here costs about as much as two rows of the Gram matrix.
+    // A pick here costs about as much as two and a half rows of the Gram matrix.
     if signals.nrows() * stop.n_nonzero > 2 * atoms.nrows() / 5 || atoms.ncols() > MAX_FEATURES {
         return Dictionary::new(atoms)?.omp(signals, stop, out);
     }
@@ -78,11 +78,8 @@ impl<'a, T: Real> Screen<'a, T> {
     #[simd]
     fn new<S: Simd>(simd: S, atoms: ArrayView2<'a, T>) -> Result<Self> {
         let pitch = atoms.ncols().next_multiple_of(PANEL);
-        let (mut bytes, mut atom) = (
-            Aligned::try_zeros(atoms.nrows().next_multiple_of(ROWS) * pitch)?,
-            Aligned::zeros(pitch),
-        );
-        let (mut lengths, mut steps) = (Vec::new(), Vec::new());
+        let mut bytes = Aligned::try_zeros(atoms.nrows().next_multiple_of(ROWS) * pitch)?;
+        let (mut atom, mut lengths, mut steps) = (Aligned::zeros(pitch), Vec::new(), Vec::new());
         for index in 0..atoms.nrows() {
             let rows = &mut bytes[index / ROWS * ROWS * pitch..].as_chunks_mut().0[index % ROWS..];
             copy_row(atoms.row(index), &mut atom);
