@@ -19,7 +19,6 @@ use std::sync::LazyLock;
 use fearless_simd::{dispatch, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
-use super::pairs::{self, GROUP, Sums};
 use super::probe::{Effort, PITCH, Probe, REACH, RUN};
 use super::template::{CELL, CELL_GRID, CELLS, Cells, TEMPLATE, Template};
 use crate::runtime::simd::level;
@@ -33,9 +32,6 @@ const SHIFT_COST: f32 = 0.001;
 const MAX_STRAIN: f32 = 3.0;
 
 const STEPS: usize = Effort::Exact.steps();
-const SAMPLE_STEPS: usize = Effort::Sample.steps();
-/// About how many bits of a cell a sample does not count, as its distances stop at three.
-const SHORTFALL: u8 = 2;
 
 /// How many neighbours each cell has.
 const NEIGHBOURS: Cells<f32> = {
@@ -64,7 +60,7 @@ static DISTANCES: Tables = {
 };
 
 /// What each shift costs before any bit differs, at each effort.
-static SHIFT_COSTS: LazyLock<[Vec<[u8; RUN]>; 2]> = LazyLock::new(|| {
+pub(super) static SHIFT_COSTS: LazyLock<[Vec<[u8; RUN]>; 2]> = LazyLock::new(|| {
     [(Effort::Sample, CELL_BITS / 2), (Effort::Exact, CELL_BITS)].map(|(effort, bits)| {
         let cost = |(dy, dx): (i32, i32)| match dy > REACH.0 || dx.abs() > REACH.1 {
             true => u8::MAX,
@@ -101,82 +97,6 @@ impl Probe {
         }
         found
     }
-
-    #[simd]
-    fn align_sample<S: Simd>(&self, simd: S, template: &Template) -> Alignment {
-        let shift_costs: [_; SAMPLE_STEPS] = SHIFT_COSTS[Effort::Sample as usize].as_chunks().0[0];
-        let mut found = Alignment { shifts: [(0, 0); _], bits: [0; _] };
-        for (row, samples) in template.samples.as_chunks().0.iter().enumerate() {
-            let places = sample_places(samples);
-            for column in 0..CELL_GRID.1 {
-                let (cell, mut costs) = (row * CELL_GRID.1 + column, shift_costs);
-                for lane in (0..RUN).step_by(S::u8s::LEN) {
-                    let sums = self.sample(simd, &places, row * CELL.0, column * CELL.1, lane);
-                    add_costs(simd, &mut costs, sums, lane);
-                }
-                let (bits, shift) = cheapest(simd, &costs, Effort::Sample);
-                (found.bits[cell], found.shifts[cell]) =
-                    (bits.saturating_add(bits).saturating_add(SHORTFALL), shift);
-            }
-        }
-        found
-    }
-
-    /// About the bits in which a cell's sample differs from the probe, for the shifts from `lane` on.
-    #[inline(always)]
-    fn sample<S: Simd>(
-        &self,
-        simd: S,
-        places: &SamplePlaces,
-        top: usize,
-        left: usize,
-        lane: usize,
-    ) -> [S::u8s; SAMPLE_STEPS] {
-        let zero = S::u8s::splat(simd, 0);
-        // The lower sample of a pair is a step behind the upper, which makes one step more.
-        let mut sums = [Sums::new(simd); SAMPLE_STEPS + 1];
-        for (part, places) in places.iter().enumerate() {
-            for x in left..left + CELL.1 {
-                let rows = &self.rows(2 * part + x % 2, top)[..CELL.0 + SAMPLE_STEPS - 1];
-                let (at, mut tables) = ((4 * x + lane).min(PITCH - S::u8s::LEN), [zero; GROUP]);
-                for (table, places) in tables.iter_mut().zip(places) {
-                    *table = pairs::table(simd, places[x]);
-                }
-                // Every second step in turn, since those read nearly the same rows.
-                for step in [0, 2, 4, 1, 3, 5] {
-                    let mut runs = [zero; GROUP];
-                    for (pair, run) in runs.iter_mut().enumerate() {
-                        *run =
-                            S::u8s::from_slice(simd, &rows[step + 2 * pair][at..][..S::u8s::LEN]);
-                    }
-                    sums[step].add(&tables, &runs);
-                }
-            }
-        }
-        let mut bits = [zero; SAMPLE_STEPS];
-        for (step, bits) in bits.iter_mut().enumerate() {
-            *bits = sums[step].split()[0] + sums[step + 1].split()[1];
-        }
-        bits
-    }
-}
-
-/// For a row of cells, the tables of the real and the imaginary nibbles of each two rows. Columns
-/// take turns with the short wavelength and the long.
-type SamplePlaces = [[[u16; TEMPLATE.1]; GROUP]; 2];
-
-#[inline(always)]
-fn sample_places(samples: &[[[u8; 2]; TEMPLATE.1]; CELL.0]) -> SamplePlaces {
-    let mut places = [[[0; TEMPLATE.1]; GROUP]; 2];
-    for (pair, [upper, lower]) in samples.as_chunks().0.iter().enumerate() {
-        for x in 0..TEMPLATE.1 {
-            let codes = [u16::from_le_bytes(upper[x]), u16::from_le_bytes(lower[x])];
-            let codes = if x % 2 == 0 { codes } else { [codes[0] >> 4, codes[1] >> 4] };
-            (places[0][pair][x], places[1][pair][x]) =
-                (pairs::place(codes, 0), pairs::place(codes, 2));
-        }
-    }
-    places
 }
 
 /// The bits of one nibble in which a cell differs from the probe, for the shifts from `lane` on.
@@ -213,7 +133,7 @@ fn differing<S: Simd>(
 }
 
 #[inline(always)]
-fn add_costs<S: Simd, const N: usize>(
+pub(super) fn add_costs<S: Simd, const N: usize>(
     simd: S,
     costs: &mut [[u8; RUN]; N],
     sums: [S::u8s; N],
@@ -233,7 +153,7 @@ fn table_at<S: Simd>(simd: S, place: u8) -> S::u8s {
 
 /// The least cost, and the first shift that has it. A cell that fits nowhere stays where it is.
 #[inline(always)]
-fn cheapest<S: Simd>(simd: S, costs: &[[u8; RUN]], effort: Effort) -> (u8, (i32, i32)) {
+pub(super) fn cheapest<S: Simd>(simd: S, costs: &[[u8; RUN]], effort: Effort) -> (u8, (i32, i32)) {
     let mut least = u8x64::splat(simd, u8::MAX);
     for &run in costs {
         least = least.min(u8x64::load_array(simd, run));

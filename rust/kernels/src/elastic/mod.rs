@@ -10,7 +10,8 @@
 //! ```
 //!
 //! `encode` makes the bits, `probe` lays them out, `align` finds the shifts, `score` weighs the
-//! evidence, and `search` does that for a whole index, with `coarse` to pass over most of it.
+//! evidence, and `search` does that for a whole index, with `coarse` and `sample` to pass over
+//! most of it.
 
 mod align;
 mod coarse;
@@ -18,6 +19,7 @@ mod encode;
 mod index;
 mod pairs;
 mod probe;
+mod sample;
 mod score;
 mod search;
 mod template;

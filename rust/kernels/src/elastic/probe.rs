@@ -21,8 +21,8 @@ pub(super) const PITCH: usize = 2 * WIDTH;
 /// How much of a template is compared.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effort {
-    /// Half the samples, at half the shifts, both in a chequered pattern. That keeps nearly the same
-    /// order, which a shorter reach does not.
+    /// Half the bits, at the shifts on the black squares of a chessboard. That keeps nearly the
+    /// same order, which a shorter reach does not.
     Sample,
     Exact,
 }
