@@ -6,6 +6,7 @@ import time
 import cv2
 import facecore as fc
 import numpy as np
+import peers
 import pytest
 import strangers
 from facecore.gallery.store import StoredFace
@@ -60,6 +61,20 @@ def test_identify(count, crowd, race, measure, tmp_path):
         lbph.write(saved := str(tmp_path / "lbph.yml"))
         peer = {"OpenCV LBPH": lambda: cv2.face.LBPHFaceRecognizer_create().read(saved)}
         race("open 1000 faces", lambda: fc.Gallery(gallery.path).close(), peer, 50)
+
+
+@pytest.mark.parametrize("name", ["lfw", "gt"])
+def test_strangers_who_share_a_camera(name, race):
+    """They score higher than strangers from another set, so a search gives up on them later."""
+    faces = strangers.load(name)
+    people = [faces.images[images] for images in faces.by_person()[:50]]
+    enrolled = np.array([images[0] for images in people[:40]])
+    unknown = np.concatenate([images[:5] for images in people[40:]])
+    model, lbph = fc.make_recognizer().fit(enrolled, np.arange(40)), peers.OpenCVRecognizer()
+    lbph.fit(enrolled, np.arange(40))
+    peer = {"OpenCV LBPH": lambda: list(map(lbph.model_.predict, unknown))}
+    work = f"elastic estimator, among 40 of {name}, all strangers from {name}"
+    race(work, lambda: list(map(model.predict, unknown)), peer, TARGETS[40][1], len(unknown))
 
 
 def multiply(gallery, times):
