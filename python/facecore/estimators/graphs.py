@@ -1,5 +1,7 @@
 """Neighbourhood graphs over training images, for locality-preserving projections."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -61,14 +63,17 @@ def _nearest(squares: Array, k: int, codes: Array, same: bool) -> tuple[Array, A
 
 def _alike_pairs(squares: Array, codes: Array, t: float) -> int:
     """How many pairs from different classes are more alike than such pairs are on average."""
-    blocks = [(squares[block], codes[block, None] != codes) for block in _blocks(len(codes))]
+
+    def blocks() -> Iterator[tuple[Array, Array]]:
+        return ((squares[block], codes[block, None] != codes) for block in _blocks(len(codes)))
+
     pairs = len(codes) ** 2 - (np.bincount(codes) ** 2).sum()
     # One less than the heat, which keeps its digits when t is large.
-    total = sum(np.expm1(some / -t).sum(dtype=float, where=differ) for some, differ in blocks)
+    total = sum(np.expm1(some / -t).sum(dtype=float, where=differ) for some, differ in blocks())
     if not (mean := total / max(pairs, 1)) > -1:
         return 0
     limit = -t * np.log1p(mean)
-    return sum(int(np.count_nonzero((some < limit) & differ)) for some, differ in blocks) // 2
+    return sum(int(np.count_nonzero((some < limit) & differ)) for some, differ in blocks()) // 2
 
 
 def _symmetric(weights: Array, rows: Array, columns: Array, count: int) -> Graph:
