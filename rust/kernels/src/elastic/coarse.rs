@@ -216,6 +216,7 @@ impl CoarseProbe {
         sums
     }
 }
+
 /// The sum over the cells of their squared gains, for the low lanes and for the high.
 #[inline(always)]
 fn squared_gains<S: Simd>(simd: S, fits: &[Fit<S>; CELLS], waves: usize) -> [S::u16s; 2] {

@@ -9,11 +9,11 @@
 //! Two strangers who share a blur, a mask or a studio fit well in just those cells where both
 //! have high traits, so taking those off leaves what is particular to the person.
 
-use super::align::Alignment;
-use super::probe::{Effort, Padded, Probe};
 use std::sync::OnceLock;
 
+use super::align::Alignment;
 use super::encode::{Buffers, Encoder};
+use super::probe::{Effort, Padded, Probe};
 use super::template::{CELLS, Cells, TRAIT_RANGES, TRAITS, Template, mirror_cell};
 use crate::Result;
 use crate::image::extract::Extractor;
