@@ -7,6 +7,7 @@ __all__ = [
     "TEMPLATE_BYTES",
     "Dictionary",
     "Index",
+    "SFace",
     "__version__",
     "angle_distance",
     "block_histograms",
@@ -22,18 +23,21 @@ __all__ = [
     "get_num_threads",
     "get_simd_level",
     "gradient_votes",
+    "halved",
     "ksvd_step",
     "lbp",
     "lpq",
     "nearest_angles",
     "olgbp",
     "omp",
+    "planes",
     "resize",
     "set_num_threads",
     "set_simd_level",
     "simd_levels",
     "templates",
     "templates_from_codes",
+    "view",
 ]
 
 __version__: Final[str]
@@ -76,6 +80,20 @@ def templates(images: Array) -> Array: ...
 def templates_from_codes(codes: Array) -> Array: ...
 def explain(probe: Array, templates: Array) -> tuple[Array, Array, Array]: ...
 def distances(rows: Array, probe: Array) -> Array: ...
+def view(
+    pixels: Array,
+    frame: tuple[complex, complex, complex],
+    shape: tuple[int, int],
+    border: str,
+    stretch: bool,
+) -> Array: ...
+def halved(pixels: Array) -> Array: ...
+def planes(pixels: Array, table: Array, bgr: bool) -> Array: ...
+
+@final
+class SFace:
+    def __new__(cls, floats: Array, bytes: Array) -> Self: ...
+    def run(self, faces: Array) -> Array: ...
 
 @final
 class Dictionary:

@@ -4,6 +4,7 @@ mod convert;
 mod elastic;
 mod features;
 mod histograms;
+mod photos;
 mod sparse;
 
 use facecore_kernels::runtime::{parallel, simd};
@@ -53,6 +54,7 @@ mod _native {
         },
         get_num_threads, get_simd_level,
         histograms::{block_histograms, chi_square, gradient_votes, lbp, lpq},
+        photos::{SFace, halved, planes, view},
         set_num_threads, set_simd_level, simd_levels,
         sparse::{Dictionary, ksvd_step, omp},
     };

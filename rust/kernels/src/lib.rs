@@ -7,6 +7,7 @@ pub mod bank;
 pub mod elastic;
 pub mod features;
 pub mod image;
+pub mod network;
 pub mod runtime;
 pub mod sparse;
 

@@ -8,17 +8,16 @@ use crate::Result;
 use crate::runtime::error::ensure;
 use crate::runtime::simd::{LANES, level};
 
-/// The distance from `probe` to each of `rows`, whose length must be a multiple of sixteen.
+/// The distance from `probe` to each of `rows`.
 ///
 /// ```
-/// let rows = ndarray::Array2::from_elem((2, 16), 0.5);
-/// let found = facecore_kernels::features::euclidean::distances(rows.view(), &[0.0; 16])?;
-/// assert_eq!(found, [2.0, 2.0]);
+/// let rows = ndarray::Array2::from_elem((2, 36), 0.5);
+/// let found = facecore_kernels::features::euclidean::distances(rows.view(), &[0.0; 36])?;
+/// assert_eq!(found, [3.0, 3.0]);
 /// # Ok::<(), facecore_kernels::Error>(())
 /// ```
 pub fn distances(rows: ArrayView2<f32>, probe: &[f32]) -> Result<Vec<f32>> {
     ensure!(rows.ncols() == probe.len(), "the vectors differ in length");
-    ensure!(probe.len().is_multiple_of(LANES), "a vector's length must be a multiple of {LANES}");
     ensure!(rows.nrows() == 0 || rows.strides()[1] == 1, "each vector must be contiguous");
     let mut out = vec![0.0; rows.nrows()];
     dispatch!(level(), simd => fill(simd, rows, probe, &mut out));
@@ -34,6 +33,7 @@ fn fill<S: Simd>(simd: S, rows: ArrayView2<f32>, probe: &[f32], out: &mut [f32])
             let gap = f32x16::load_array(simd, a) - f32x16::load_array(simd, b);
             sum = gap.mul_add(gap, sum);
         }
-        *out = sum.reduce_sum().sqrt();
+        let rest = row.as_chunks::<LANES>().1.iter().zip(probe.as_chunks::<LANES>().1);
+        *out = rest.fold(sum.reduce_sum(), |sum, (a, b)| sum + (a - b) * (a - b)).sqrt();
     }
 }

@@ -1,5 +1,6 @@
-//! Grey images of any pixel type, brought to one form.
+//! Grey images of any pixel type, brought to one form; and photos in colour.
 
+pub mod colour;
 pub mod extract;
 pub mod resize;
 
