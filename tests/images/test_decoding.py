@@ -118,3 +118,19 @@ def test_transparent_pixels_are_not_seen(random):
 def test_what_is_no_picture_is_named(thing, cause):
     with pytest.raises(ValueError, match=cause):
         as_bytes(thing)
+
+
+@pytest.mark.parametrize(
+    ("name", "tags"), [("a.nef", {}), ("a", {254: 1}), ("a.tif", {50706: b"1"})]
+)
+def test_a_raw_file_is_not_read_as_its_thumbnail(name, tags, faces, tmp_path):
+    Image.fromarray(faces.images[0]).save(tmp_path / name, "TIFF", tiffinfo=tags)
+    with pytest.raises(ValueError, match="RAW"):
+        fc.read_image(tmp_path / name)
+
+
+def test_the_hosts_heic_opener_is_left_alone(faces, monkeypatch):
+    monkeypatch.setitem(Image.OPEN, "HEIF", theirs := (None, None))
+    pillow_heif.from_pillow(Image.fromarray(faces.images[0])).save(file := io.BytesIO())
+    assert fc.read_image(file).shape == faces.images[0].shape
+    assert Image.OPEN["HEIF"] is theirs

@@ -1,10 +1,8 @@
 """Image files, and pictures in memory, as arrays of pixels."""
 
 import contextlib
-import functools
 import io
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -14,8 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from facecore._util.arrays import Array, as_numbers
 from facecore._util.files import PathLike
-from facecore._util.threads import get_num_threads
-from facecore.images.folders import SUFFIXES
+from facecore.images.folders import RAW_SUFFIXES, SUFFIXES
 
 Encoded: TypeAlias = PathLike | bytes | bytearray | memoryview | IO[bytes]
 Picture: TypeAlias = Encoded | Array | Image.Image
@@ -32,6 +29,8 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+#: Not all that Pillow knows: its EPS reader, for one, runs another program.
+_FORMATS = ["PPM", "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF"]
 _KINDS = "a path, encoded bytes, a binary file, a PIL image or an array"
 
 
@@ -56,7 +55,8 @@ def could_be_image(path: Path) -> bool:
     """Whether a file is named as an image or starts like one, unlike a README or a log."""
     if path.suffix.lower() not in SUFFIXES:
         try:
-            Image.open(path, formats=_formats()).close()
+            with path.open("rb") as file:
+                _open(file)
         except Exception as error:  # Any other failure is for whoever reads the file to report.
             return not isinstance(error, UnidentifiedImageError)
     return True
@@ -102,9 +102,13 @@ class ImageFile:
         contents = self._contents
         with contents.open("rb") if isinstance(contents, Path) else io.BytesIO(contents) as file:
             try:
-                yield Image.open(file, formats=_formats())
-            except UnidentifiedImageError:
-                hint = "" if "HEIF" in _formats() else " (HEIC needs the `photos` extra)"
+                if not (is_raw := Path(self.name).suffix.lower() in RAW_SUFFIXES):
+                    is_raw = _is_raw(image := _open(file))
+                if is_raw:
+                    raise ValueError("it is a camera's RAW file; export it as JPEG or TIFF")
+                yield image
+            except UnidentifiedImageError as error:
+                hint = "".join(getattr(error, "__notes__", []))
                 raise ValueError(f"{self.name} is not an image in a known format{hint}") from None
             except Exception as error:  # Pillow's decoders raise many kinds on damaged data.
                 raise ValueError(f"{self.name} cannot be decoded: {error}") from error
@@ -142,7 +146,8 @@ def _as_bytes(array: Array, colour: bool, bgr: bool) -> Array:
         array = _pixels(Image.fromarray(np.dstack([seen, alpha])), "RGB")
     array = _to_full_range(array)
     if bgr and array.ndim == 3:
-        array = np.take(array, [2, 1, 0], axis=2)
+        size, contents = array.shape[1::-1], np.ascontiguousarray(array).data
+        array = np.asarray(Image.frombytes("RGB", size, contents, "raw", "BGR"))
     if (array.ndim == 3) == colour:
         return array
     return _pixels(Image.fromarray(array), "RGB" if colour else "L")
@@ -158,16 +163,27 @@ def _to_full_range(array: Array) -> Array:
     return np.asarray(np.rint((array - black) / (peak - black or 1) * 255), np.uint8)
 
 
-@functools.cache
-def _formats() -> list[str]:
-    # Not all that Pillow knows: its EPS reader, for one, runs another program.
-    formats = ["PPM", "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF"]
-    with contextlib.suppress(ImportError):
-        import pi_heif
+def _open(file: IO[bytes]) -> Image.Image:
+    """HEIC's library is imported only when needed, and is not registered with the host's Pillow."""
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError as unknown:
+        try:
+            import pillow_heif
+        except ImportError:
+            unknown.add_note(" (HEIC needs the `photos` extra)")
+            raise unknown from None
+        file.seek(0)
+        if not pillow_heif.is_supported(file):
+            raise
+        image: Image.Image = pillow_heif.HeifImageFile(file)
+        return image
 
-        pi_heif.register_heif_opener()
-        formats.append("HEIF")
-    return formats
+
+def _is_raw(image: Image.Image) -> bool:
+    """Most RAW files are TIFFs whose first picture is a preview, and say so."""
+    tags = getattr(image, "tag_v2", {})
+    return bool(tags.get(ExifTags.Base.NewSubfileType, 0) & 1) or ExifTags.Base.DNGVersion in tags
 
 
 def _orientation(image: Image.Image) -> int:
@@ -179,8 +195,6 @@ def _orientation(image: Image.Image) -> int:
 
 def _upright(image: Image.Image) -> Image.Image:
     """``ImageOps.exif_transpose`` also rewrites the other tags, and fails if one is mistyped."""
-    if image.format == "HEIF" and (heif := sys.modules.get("pi_heif")):
-        heif.options.DECODE_THREADS = get_num_threads()
     image.load()
     turn = _UPRIGHT.get(_orientation(image))
     return image if turn is None else image.transpose(turn)

@@ -7,16 +7,17 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from facecore.images import workbooks
 from facecore.images.listing import Listing
 
-WORKBOOKS = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
-SUFFIXES = WORKBOOKS | {".csv", ".tsv"}
+SUFFIXES = workbooks.SUFFIXES | {".csv", ".tsv"}
 _COLUMN_NAMES = {
     **dict.fromkeys(("file", "filename", "file name", "image", "photo", "picture"), "path"),
     **dict.fromkeys(("label", "subject", "name", "full name"), "person"),
+    **dict.fromkeys(("first name", "given name", "forename"), "first name"),
+    **dict.fromkeys(("last name", "lastname", "family name"), "surname"),
 }
-#: Spreadsheets keep 15 digits of a number, and silently round the rest.
-_EXACT = 1e15
+_NAME_PARTS = "person", "first name", "surname"
 
 Rows = Iterator[tuple[str, list[str]]]
 
@@ -31,25 +32,33 @@ def by_manifest(manifest: Path, encoding: str | None = None) -> Listing:
             raise ValueError(f"{where} has more cells than the header; quote the separators in it")
         cells += [""] * len(header)
         row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-        if not (row["path"] and row["person"]):
+        if not (row["path"] and _full_name(row)):
             raise ValueError(f"{where} has no {'person' if row['path'] else 'path'}")
         path = manifest.parent / row.pop("path").replace("\\", "/")
         if not path.is_file():
             raise FileNotFoundError(f"{where}: there is no file {path}")
         # Spellings that look the same are one person.
-        person = unicodedata.normalize("NFC", " ".join(row["person"].split()))
-        listing.add(path, row | {"person": person})
+        listing.add(path, row | {"person": unicodedata.normalize("NFC", _full_name(row))})
     return listing
+
+
+def _full_name(row: dict[str, str]) -> str:
+    """The name, with whichever of the first name and the surname it does not have already."""
+    name, first, last = (" ".join(row.get(key, "").split()) for key in _NAME_PARTS)
+    first, last = (
+        part * (f" {part} " not in f" {name.replace(',', ' ')} ") for part in (first, last)
+    )
+    return " ".join(filter(None, (first, name, last)))
 
 
 def _find_table(manifest: Path, encoding: str | None) -> tuple[list[str], Rows]:
     """The header, and the rows below it that are not blank."""
-    is_workbook = manifest.suffix.lower() in WORKBOOKS
+    is_workbook = manifest.suffix.lower() in workbooks.SUFFIXES
     tables = []
-    for rows in _sheets(manifest) if is_workbook else _readings(manifest, encoding):
+    for rows in workbooks.sheets(manifest) if is_workbook else _readings(manifest, encoding):
         for _, cells in rows:
             header = _column_names(cells)
-            if {"path", "person"} <= set(header):
+            if "path" in header and ("person" in header or set(_NAME_PARTS[1:]) <= set(header)):
                 _refuse_repeats(manifest, header)
                 body = [row for row in rows if any(row[1]) and row[1] != cells]
                 tables.append((header, iter(body)))
@@ -85,24 +94,6 @@ def _readings(manifest: Path, encoding: str | None) -> Iterator[Rows]:
             raise ValueError(f"{manifest}, line {reader.line_num}: {error}") from None
 
     return map(rows, ",;\t|")
-
-
-def _sheets(manifest: Path) -> Iterator[Rows]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    def text(cell: object, row: int) -> str:
-        if isinstance(cell, int | float) and abs(cell) >= _EXACT:
-            raise ValueError(f"{manifest}, row {row}: {cell:.0f} has lost digits; make it text")
-        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-
-    try:
-        with CalamineWorkbook.from_path(manifest) as book:
-            opened = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-            sheets = [sheet.to_python(False) for sheet in opened]
-    except CalamineError as error:
-        raise ValueError(f"{manifest} cannot be read as a spreadsheet: {error}") from None
-    for sheet in sheets:
-        yield ((f"row {n}", [text(cell, n) for cell in row]) for n, row in enumerate(sheet, 1))
 
 
 def _column_names(cells: list[str]) -> list[str]:
