@@ -1,9 +1,10 @@
 """Where data is looked for, and how files are replaced."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,9 +13,27 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 def cache_folder() -> Path:
     """The user's cache, where downloads go."""
-    import pooch
+    import platformdirs
 
-    return Path(pooch.os_cache("facecore"))
+    return platformdirs.user_cache_path("facecore")
+
+
+def scratch_folders(create: bool = False) -> Iterator[Path]:
+    """Where to keep what can be built again: the cache, or else a private folder."""
+    cache = cache_folder() / "graphs"
+    with suppress(OSError):
+        if create:
+            cache.mkdir(parents=True, exist_ok=True)
+    yield cache
+    if sys.platform != "win32":
+        with suppress(OSError):
+            spare = Path(tempfile.gettempdir(), f"facecore-{os.getuid()}")
+            if create:
+                spare.mkdir(0o700, exist_ok=True)
+            # Another user may have made it, to plant a network of their own.
+            status = spare.lstat()
+            if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+                yield spare
 
 
 def find_data(name: str) -> Path | None:
@@ -44,6 +63,8 @@ def check_output(path: PathLike, kind: str, is_of_kind: Callable[[Path], bool]) 
     target = Path(path).expanduser()
     if not target.resolve().parent.is_dir():
         raise FileNotFoundError(f"there is no folder for {path}")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a regular file")
     if target.is_file() and target.stat().st_size and not is_of_kind(target):
         raise FileExistsError(f"{path} exists and is not {kind}, so it is left alone")
     return target

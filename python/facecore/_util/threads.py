@@ -1,7 +1,6 @@
 """One number of threads for the kernels and for every library that we call."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -18,7 +17,7 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(count: int) -> None:
-    """Set the number of threads for the kernels, BLAS, OpenCV and the decoders.
+    """Set the number of threads for the kernels, BLAS and the decoders.
 
     Parameters
     ----------
@@ -30,8 +29,6 @@ def set_num_threads(count: int) -> None:
     _native.set_num_threads(count)
     os.environ["OMP_NUM_THREADS"] = str(count)  # For the libraries that are not loaded yet.
     threadpoolctl.threadpool_limits(count)
-    if opencv := sys.modules.get("cv2"):
-        opencv.setNumThreads(count)
 
 
 def map_in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

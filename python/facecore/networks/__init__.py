@@ -1,0 +1,1 @@
+"""A file for each pretrained model: its source, what it is fed, how it runs, and its constants."""
