@@ -1,0 +1,1 @@
+"""One SQLite file: transactions, migrations, backups and erasure."""
