@@ -54,6 +54,7 @@ results: $(NATIVE) $(BENCH)/peers
 constants: $(NATIVE) .venv/tools
 	PYTHONPATH=tests $(BIN)/python tools/fit_elastic.py
 	PYTHONPATH=tests $(BIN)/python tools/fit_centres.py
+	PYTHONPATH=tests $(BIN)/python tools/fit_sface.py
 
 clean:
 	rm -rf .venv target dist $(NATIVE)
@@ -70,7 +71,7 @@ $(NATIVE): pyproject.toml $(SOURCES) .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --group test --editable '.[plot,photos,dask]'
 	touch $@
 
-# The peers live apart, because OpenCV's contrib build clashes with the one in the photos extra.
+# The peers live apart, because OpenCV's contrib build clashes with the one in the tests.
 $(BENCH)/peers: pyproject.toml
 	$(PYTHON) -m venv $(BENCH)
 	$(BENCH)/bin/pip install --quiet 'pip>=25.1'

@@ -7,10 +7,10 @@ import clips
 import cv2
 import facecore as fc
 import numpy as np
-from facecore.faces.resnet import ResNet
+from facecore.faces.face import CROP_LAYOUT, from_wide, widened
 from facecore.reports.tables import Table
 from looks import LOOKS, some_photos, with_look
-from pipelines import dlib_vector
+from pipelines import OpenCVPipeline, dlib_vector
 from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import KMeans
 from strangers import (
@@ -19,6 +19,7 @@ from strangers import (
     look_alike_rate,
     open_set_draws,
     open_set_rates,
+    photo_of,
     unseen_half,
 )
 
@@ -69,6 +70,35 @@ def calibrated():
     return table(["set", "method", "named", "strangers", "named after", "strangers after"], rows)
 
 
+def upgraded():
+    """Galleries moved to SFace from what they had stored, beside fresh ones."""
+    starts = {"fresh": {}, "from dlib": {"network": "dlib"}, "from elastic": {"method": "elastic"}}
+    losses = {"from format 2": _lose_margins, "from grey crops": _lose_portraits}
+    rows = []
+    for name, enrolled in ("lfw", 50), ("gt", None):
+        faces, right = unseen_half(load(name)), {title: [] for title in starts | losses}
+        for known, theirs, _ in open_set_draws(faces, enrolled, 5, 150):
+            for title in right:
+                with tempfile.TemporaryDirectory() as folder:
+                    gallery = fc.Gallery(f"{folder}/g", **starts.get(title, {"method": "elastic"}))
+                    kept = (losses.get(title, lambda face: face)(photo_of(faces, n)) for n in known)
+                    gallery.enroll_all(zip(faces.labels[known], kept, strict=True), compare=False)
+                    if title != "fresh":
+                        gallery.upgrade()
+                    names = [gallery.identify(photo_of(faces, n)).name for n in theirs]
+                    right[title] += (names == faces.labels[theirs]).tolist()
+        rows.append([SETS[name], *(float(np.mean(each)) for each in right.values())])
+    return table(["set", *right], rows)
+
+
+def _lose_margins(face):
+    return from_wide(widened(face.portrait), face.crop)
+
+
+def _lose_portraits(face):
+    return fc.Face(face.crop, face.crop, layout=CROP_LAYOUT)
+
+
 def look_alikes():
     paths = some_photos(unseen_half(load("lfw")), 100)
     groups = {look: (with_look(look, paths), "imm") for look in LOOKS}
@@ -89,9 +119,9 @@ def look_alikes():
 
 def dense_groups():
     """The groups of LFW's people whom the network finds most alike."""
-    faces, network = unseen_half(load("lfw")), ResNet()
+    faces = unseen_half(load("lfw"))
     people = faces.by_person()
-    vectors = np.array([network.embed(faces.colour[images[0]], False) for images in people])
+    vectors = fc.embed([photo_of(faces, images[0]) for images in people])
     groups = KMeans(30, random_state=0).fit_predict(vectors)
     spreads = [pdist(vectors[groups == group]).mean() for group in range(30)]
     rows = []
@@ -116,10 +146,10 @@ def _peer_rates(faces, enrolled, distances, threshold=None):
     return np.mean(np.less_equal(genuine, threshold)), np.mean(np.less_equal(impostor, threshold))
 
 
-def _dlib_distances(faces, cropped):
+def _distances(faces, vector_of, cropped):
     @functools.cache
     def vector(n):
-        found = dlib_vector(faces.paths[n], cropped)
+        found = vector_of(faces.paths[n], cropped)
         return np.full(128, np.nan) if found is None else found
 
     def distances(probes, known):
@@ -145,12 +175,18 @@ def beside_peers():
     names, columns = ["lfw", "gt", "imm", "orl", "yaleb"], []
     for name in names:
         faces, enrolled = unseen_half(load(name)), 50 if name == "lfw" else None
-        dlib = _dlib_distances(faces, name in ("gt", "orl", "yaleb"))
-        peers = (dlib, 0.6), (dlib, None), (_lbph_distances(faces), None)
+        dlib, sface = (
+            _distances(faces, vector_of, name in ("gt", "orl", "yaleb"))
+            for vector_of in (dlib_vector, OpenCVPipeline().central_vector)
+        )
+        # 1.128 is the distance that OpenCV's tutorial gives.
+        peers = (sface, 1.128), (sface, None), (dlib, 0.6), (dlib, None)
+        peers += ((_lbph_distances(faces), None),)
         found = [rates(name, method, enrolled)[1:] for method in METHODS]
         found += [_peer_rates(faces, enrolled, *peer) for peer in peers]
         columns.append([f"{100 * right:.0f} / {100 * named:.1f}" for right, named in found])
     systems = [f"facecore, {method}" for method in METHODS]
+    systems += ["OpenCV SFace", "OpenCV SFace, tuned"]
     systems += ["face_recognition", "face_recognition, tuned", "OpenCV LBPH, tuned"]
     return Table(["", *map(SETS.get, names)], list(map(list, zip(systems, *columns, strict=True))))
 

@@ -7,22 +7,26 @@ from pathlib import Path
 import cv2
 import dlib
 import numpy as np
-from facecore.faces import detector, resnet, resnet_graph
-from facecore.faces.face import PORTRAIT_POINTS, PORTRAIT_SHAPE
+from facecore.networks import yunet
 from PIL import Image
+from sface_graphs import in_floats
 
-_SIDE = resnet_graph.SIDE
-_POINTS = np.column_stack([PORTRAIT_POINTS.real, PORTRAIT_POINTS.imag - PORTRAIT_SHAPE[0] + _SIDE])
+
+@functools.cache
+def _sface():
+    graph, no_config = (
+        np.frombuffer(in_floats().SerializeToString(), np.uint8),
+        np.empty(0, np.uint8),
+    )
+    return cv2.FaceRecognizerSF.create("onnx", graph, no_config)
 
 
 class OpenCVPipeline:
-    """``imread``, ``FaceDetectorYN`` on at most ``side`` pixels, and our ResNet in ``cv2.dnn``."""
+    """``imread``, ``FaceDetectorYN`` on at most ``side`` pixels, and ``FaceRecognizerSF``."""
 
     def __init__(self, side=640, reading=cv2.IMREAD_COLOR):
         self.side, self.reading = side, reading
-        self.detector = cv2.FaceDetectorYN.create(str(detector.MODEL.locate()), "", (1, 1), 0.8)
-        graph = np.frombuffer(resnet_graph.build(resnet.MODEL.locate()), np.uint8)
-        self.network = cv2.dnn.readNetFromONNX(graph)
+        self.detector = cv2.FaceDetectorYN.create(str(yunet.MODEL.locate()), "", (1, 1), 0.8)
 
     def enrol(self, paths):
         self.known = np.array([self.vectors(cv2.imread(str(path)))[0] for path in paths])
@@ -32,23 +36,30 @@ class OpenCVPipeline:
         return self.names(cv2.imread(str(path), self.reading), 1)
 
     def names(self, image, most=None):
-        found = self.vectors(image, most)
-        return [np.linalg.norm(self.known - vector, axis=1).argmin() for vector in found]
+        return [(self.known @ vector).argmax() for vector in self.vectors(image, most)]
 
     def vectors(self, image, most=None):
+        return [self.embed(image, face) for face in self.faces(image)[:most]]
+
+    def faces(self, image):
         scale = min(self.side / max(image.shape), 1)
         small = cv2.resize(image, None, fx=scale, fy=scale) if scale < 1 else image
         self.detector.setInputSize(small.shape[1::-1])
         faces = self.detector.detect(small)[1]
-        faces = [] if faces is None else sorted(faces, key=lambda face: -face[2])
-        return [self._embed(image, face[4:14].reshape(5, 2) / scale) for face in faces[:most]]
+        return [] if faces is None else sorted(faces / scale, key=lambda face: -face[2])
 
-    def _embed(self, image, points):
-        matrix = cv2.estimateAffinePartial2D(points, _POINTS, method=cv2.LMEDS)[0]
-        chip = cv2.warpAffine(image, matrix, (_SIDE, _SIDE))
-        mean = 122.782, 117.001, 104.298
-        self.network.setInput(cv2.dnn.blobFromImage(chip, 1 / 256, mean=mean, swapRB=True))
-        return self.network.forward()[0]
+    def embed(self, image, face):
+        vector = _sface().feature(_sface().alignCrop(image, face))[0]
+        return vector / np.linalg.norm(vector)
+
+    def central_vector(self, path, cropped):
+        """The most central face's, or None. A crop gets the margin that the detector needs."""
+        image = cv2.imread(str(path))
+        margin = image.shape[1] // 4 * cropped
+        image = cv2.copyMakeBorder(image, *[margin] * 4, cv2.BORDER_CONSTANT)
+        middle, faces = np.array(image.shape[1::-1]) / 2, self.faces(image)
+        faces.sort(key=lambda face: np.linalg.norm(face[:2] + face[2:4] / 2 - middle))
+        return self.embed(image, faces[0]) if faces else None
 
 
 @functools.cache

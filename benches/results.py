@@ -32,7 +32,7 @@ def every_recipe():
     methods |= {f"OpenCV {kind}": OpenCVRecognizer(kind) for kind in ("LBPH", "Eigen", "Fisher")}
     table = Table(["method", *SETTINGS, "model MB"], [])
     for name, method in methods.items():
-        row, repeats = [name], 2 if name in ("hybrid", "resnet") else 10
+        row, repeats = [name], 2 if name in ("hybrid", "sface", "resnet") else 10
         for column, (data, options) in SETTINGS.items():
             if "fisher" in name.lower() and column.endswith("1"):
                 row.append(None)
@@ -65,7 +65,7 @@ def harder_probes():
 def pairs():
     faces, rows = load("lfw"), []
     is_fitted = np.isin(faces.labels, fitting_half(faces).labels)
-    for result in fc.compare(["hybrid", "resnet", "elastic"], faces, protocol="pairs"):
+    for result in fc.compare(["hybrid", "sface", "resnet", "elastic"], faces, protocol="pairs"):
         tried = np.concatenate([result.pairs_of(split) for split in result.splits])
         is_unseen = ~is_fitted[tried].any(axis=1)
         shares = (
@@ -82,7 +82,13 @@ def papers():
 
 
 TABLES = [every_recipe, harder_probes, pairs, papers, open_set.beside_peers, open_set.by_size]
-TABLES += [open_set.calibrated, open_set.look_alikes, open_set.dense_groups, open_set.video]
+TABLES += [
+    open_set.calibrated,
+    open_set.upgraded,
+    open_set.look_alikes,
+    open_set.dense_groups,
+    open_set.video,
+]
 
 
 def write(make):

@@ -15,7 +15,7 @@ import strangers
 from facecore import _native
 from facecore._util import files
 from facecore.datasets import named
-from facecore.faces import detector, resnet
+from facecore.networks import dlib, sface, yunet
 from hypothesis import settings
 from marks import FIXTURES
 
@@ -40,7 +40,7 @@ def offline(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("FACECORE_DATA", str(DATA))
     monkeypatch.setattr(named, "ORL_URL", "unreachable://orl.zip")
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
-    for module in detector, resnet:
+    for module in yunet, dlib, sface:
         monkeypatch.setattr(module, "MODEL", replace(module.MODEL, url="unreachable://model"))
 
 
@@ -145,7 +145,7 @@ def server(tmp_path):
         running.shutdown()
 
 
-@pytest.fixture(params=["v1", "v2"])
+@pytest.fixture(params=["v1", "v2", "v3"])
 def path(request, tmp_path):
     """A gallery of each format, under a name that a URI has to escape."""
     return Path(shutil.copyfile(FIXTURES / f"{request.param}.gallery", tmp_path / "old?#%.gallery"))

@@ -100,5 +100,5 @@ def with_look(look, paths):
     """The faces that are found in some of LFW's photos, each given a look."""
     found = {path.stem: Finder().find(LOOKS[look](Image.open(path))).faces for path in paths}
     faces = {name: faces[0] for name, faces in found.items() if faces}
-    crops, portraits = zip(*((face.crop, face.portrait) for face in faces.values()), strict=True)
-    return fc.datasets.Faces(crops, list(faces), colour=np.array(portraits), detected=True)
+    crops, portraits = zip(*((face.crop, face.wide) for face in faces.values()), strict=True)
+    return fc.datasets.Faces(crops, list(faces), portraits=np.array(portraits), detected=True)

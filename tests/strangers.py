@@ -5,11 +5,8 @@ import tempfile
 
 import facecore as fc
 import numpy as np
-from facecore.faces.face import PORTRAIT_LAYOUT
-from facecore.faces.search import CROP_POINTS
+from facecore.faces.face import from_wide
 
-#: Those of a frontal face, which tell enrolment that it may look for hidden eyes.
-LANDMARKS = np.column_stack([CROP_POINTS.real, CROP_POINTS.imag])
 DETECTED = ("yale", "imm", "gt")
 
 
@@ -30,9 +27,7 @@ def photo_of(faces, index):
     """A crop, or the face as the detector found it, so that it is not found again each time."""
     if not faces.detected:
         return faces.images[index]
-    return fc.Face(
-        faces.images[index], faces.colour[index], landmarks=LANDMARKS, layout=PORTRAIT_LAYOUT
-    )
+    return from_wide(faces.portraits[index], faces.images[index])
 
 
 def open_set_draws(faces, enrolled=None, draws=10, probes=200):

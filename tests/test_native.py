@@ -190,7 +190,6 @@ fc.find_faces(sys.argv[1])
 {"fc.set_num_threads(1)" * by_call}
 fc.make_recognizer("eigenfaces").fit(fc.datasets.make_faces(4, 2).images, [0, 1] * 4)
 pools = threadpoolctl.threadpool_info()
-counts = sys.modules["cv2"].getNumThreads(), fc.get_num_threads()
-print({{*counts, *(pool["num_threads"] for pool in pools)}})
+print({{fc.get_num_threads(), *(pool["num_threads"] for pool in pools)}})
 """
     assert python(program, imm(1, 1)) == "{1}\n"

@@ -10,6 +10,7 @@ from .estimators.saving import load as load
 from .estimators.saving import save as save
 from .evaluation import compare as compare
 from .evaluation import evaluate as evaluate
+from .faces.embedding import embed as embed
 from .faces.face import Face as Face
 from .faces.finder import find_faces as find_faces
 from .features.angles import angle_distance as angle_distance

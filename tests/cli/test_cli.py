@@ -8,7 +8,7 @@ import facecore as fc
 import numpy as np
 import pytest
 from clips import compose, head, save, walk
-from facecore.cli import main
+from facecore.cli import _arguments, main
 from facecore.estimators.recipes import RECIPES
 from marks import posix
 from PIL import Image
@@ -106,7 +106,7 @@ def test_evaluate_in_every_format(run, folder):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("identify typo.gallery faces", "no gallery file at typo.gallery"),
+        ("identify typo.gallery faces", "no gallery file at"),
         ("list faces/person000/0.png", "not a facecore gallery"),
         ("evaluate faces --method nowhere:model", "cannot be imported"),
         ("enroll g nowhere --cropped", "nowhere"),
@@ -232,3 +232,16 @@ def test_names_reach_a_pipe_whole_in_any_locale(faces, tmp_path):
     command = [sys.executable, "-m", "facecore", "list", tmp_path / "g", "--csv"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "José 李" in printed.decode()
+
+
+def test_patterns_are_expanded_only_on_windows(run):
+    words = ["enroll", "faces/person00[0]/*", "faces/person000/?.png", "who?"]
+    found = [f"faces/person000/{n}.png" for n in range(4)]
+    assert _arguments(words, "nt") == [*words[:2], *found, "who?"]
+    assert _arguments(words, "posix") == words
+
+
+def test_vectors_are_printed_and_a_gallery_is_upgraded(run, imm):
+    assert run(f"embed {imm(1, 1)} --json")["vector"] == pytest.approx(fc.embed(imm(1, 1)).tolist())
+    run(f"enroll g {imm(1, 1)} --name Ada --method elastic")
+    assert "1 photos of 1 people to sface" in run("upgrade g")

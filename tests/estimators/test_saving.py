@@ -47,7 +47,7 @@ def test_damage_is_refused_or_harmless(tmp_path_factory, place, bit, is_cut):
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
-        ({"version": 3}, "newer facecore"),
+        ({"version": 4}, "newer facecore"),
         ({"version": 1, "model": ["os.system", ["true"]]}, "damaged"),
         ({"version": 1, "model": ["array", 0]}, "allow_pickle"),
     ],
@@ -77,7 +77,7 @@ def test_save_replaces_only_models(saved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["v1-elastic", "v2-elastic", "v2-hybrid", "v2-bspline-gradientface"]
+    "name", ["v1-elastic", "v2-elastic", "v2-hybrid", "v3-hybrid", "v2-bspline-gradientface"]
 )
 def test_stored_matchers_open_and_take_todays_score(name, probes, data_path, tmp_path):
     data_path("models")
@@ -87,6 +87,8 @@ def test_stored_matchers_open_and_take_todays_score(name, probes, data_path, tmp
     np.testing.assert_array_equal(
         fc.load(tmp_path / "again").similarity(probes), model.similarity(probes)
     )
+    if then := json.loads((FIXTURES / "hybrid-scores.json").read_text()).get(f"{name}.model"):
+        assert model.similarity(probes).diagonal() == pytest.approx(then, abs=0.02)
     if name == "v1-elastic":
         both = model, fc.load(FIXTURES / "v2-elastic.model")
         old, today = (each.set_params(search="exhaustive").similarity(probes) for each in both)

@@ -7,8 +7,10 @@ import cv2
 import facecore as fc
 import numpy as np
 import pytest
-from facecore.faces.detector import MODEL, Detector
+from facecore.faces import search
+from facecore.faces.detector import Detector
 from facecore.faces.finder import Finder
+from facecore.networks.yunet import MODEL
 from PIL import Image, ImageFilter
 
 PEOPLE = range(1, 21)
@@ -174,7 +176,24 @@ def test_a_poor_face_is_enrolled_with_advice(word, shot, spoil, photo, tmp_path)
 def test_the_detector_agrees_with_opencvs_reading_of_the_same_file(photo, data_path):
     rgb = np.array(photo(7))
     theirs = cv2.FaceDetectorYN.create(str(data_path("models") / MODEL.name), "", (640, 480), 0.8)
-    (row,), (ours,) = theirs.detect(rgb[..., ::-1].copy())[1], Detector().detect(rgb, 0.8)
+    (row,), (ours,) = theirs.detect(rgb[..., ::-1].copy())[1], Detector().detect(rgb, 0.8, 1)
     np.testing.assert_allclose(ours.points, row[4:14:2] + 1j * row[5:14:2], atol=0.05)
     assert ours.centre == pytest.approx(complex(*(row[:2] + row[2:4] / 2)), abs=0.05)
     assert (ours.width, ours.confidence) == pytest.approx((row[2], row[14]), rel=1e-3)
+
+
+def test_wallpaper_of_faces_costs_few_looks_and_has_a_limit(photo, monkeypatch):
+    x, y, width, height = fc.find_faces(photo(1, 1))[0].box
+    tile = photo(1, 1).crop((x - 30, y - 30, x + width + 30, y + height + 30)).resize((32, 32))
+    wallpaper, looks, detect = np.tile(tile, (20, 20, 1)), [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *a: looks.append(1) or detect(*a))
+    assert Finder().find(wallpaper).faces
+    assert len(looks) < 400
+    monkeypatch.setattr(search, "MOST_CANDIDATES", 99)
+    with pytest.raises(ValueError, match="limit of 99"):
+        fc.find_faces(wallpaper)
+
+
+def test_nostrils_are_not_taken_for_the_central_face(data_path):
+    face = Finder().central(data_path("yaleb") / "CroppedYale/yaleB36/yaleB36_P00A-010E-20.pgm")
+    assert face.box[2] > 120

@@ -21,7 +21,7 @@ STEPS = [
     (lambda g: g.enroll_all([("new", image) for image in IMAGES]), OLD | {"new": 2}),
     (lambda g: g.rename("new", "renamed"), OLD | {"renamed": 2}),
     (lambda g: g.remove_photo(g.photos("renamed")[0].id), OLD | {"renamed": 1}),
-    (lambda g: g.backup(g.path.with_name("bak")), OLD | {"renamed": 1}),
+    (lambda g: g.backup(g.path.with_name("bak"), force=True), OLD | {"renamed": 1}),
     (lambda g: g.rename("renamed", "Zoë", merge=True), OLD | {"Zoë": 2}),
     (lambda g: g.remove("Ada", "Zoë"), {"李": 1}),
     (lambda g: g.merge(g.path.with_name("bak"), merge=True), OLD | {"renamed": 1}),
@@ -63,6 +63,7 @@ def test_every_acknowledged_change_survives_a_kill(old, random):
         done.value += counts != STEPS[(done.value - 1) % len(STEPS)][1]  # It landed unannounced.
         assert counts == STEPS[(done.value - 1) % len(STEPS)][1]
     assert (done.value > len(STEPS), journals > 0) == (True, True)
+    assert {path.name.removesuffix("-journal") for path in old.parent.iterdir()} == {"g", "bak"}
 
 
 def with_room(path, size, step, dies):

@@ -131,7 +131,7 @@ def test_two_names_for_one_face_are_too_close_to_call(gallery, faces):
 
 
 def test_a_gallery_keeps_its_method_once_it_has_people(gallery, tmp_path):
-    with pytest.raises(ValueError, match="enrol the photos again"):
+    with pytest.raises(ValueError, match="facecore upgrade"):
         fc.Gallery(gallery.path, method="hybrid")
     assert [
         fc.Gallery(tmp_path / "new", **options).method

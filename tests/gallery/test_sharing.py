@@ -5,7 +5,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import facecore as fc
-from facecore.gallery import access
 from marks import posix
 
 
@@ -18,7 +17,7 @@ def test_readers_and_backups_carry_on_during_a_write_and_then_see_it(path, probe
         finish.wait(60)
 
     with fc.Gallery(path) as reader, ThreadPoolExecutor(1) as pool:
-        writer = pool.submit(access.write, path, remove_slowly)
+        writer = pool.submit(reader._session.file.write, remove_slowly)
         started.wait(60)
         assert reader.identify(probes[0]).name == "Ada"
         reader.backup(tmp_path / "bak")

@@ -56,7 +56,7 @@ class Upkeep(RuleBasedStateMachine):
 
     @rule(side=sides)
     def back_up(self, side):
-        self.open[side].backup(self.backup)
+        self.open[side].backup(self.backup, force=True)
         self.saved = copy.deepcopy(self.people)
 
     @precondition(lambda self: self.saved is not None)

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import facecore as fc
 import pytest
 from facecore import _native
-from facecore.gallery import access
+from facecore.storage import transactions
 from hypothesis import given
 from hypothesis import strategies as st
 from marks import FIXTURES, posix
@@ -37,11 +37,15 @@ def test_a_gallery_of_every_format_opens_whole(path, probes):
     assert path.read_bytes() == before
 
 
-def test_a_hybrid_gallery_of_format_two_opens_whole(probes, data_path):
+@pytest.mark.parametrize(("version", "network"), [("v2", "dlib"), ("v3", "sface")])
+def test_a_hybrid_gallery_answers_as_it_did(version, network, probes, data_path):
     data_path("models")
-    with fc.Gallery(FIXTURES / "v2-hybrid.gallery") as gallery:
-        assert (gallery.method, gallery.counts) == ("hybrid", COUNTS)
-        assert [gallery.identify(image).candidates[0].name for image in probes] == list(COUNTS)
+    then = json.loads((FIXTURES / "hybrid-scores.json").read_text())[f"{version}-hybrid.gallery"]
+    with fc.Gallery(FIXTURES / f"{version}-hybrid.gallery", network=network) as gallery:
+        assert (gallery.method, gallery.network, gallery.counts) == ("hybrid", network, COUNTS)
+        best = [gallery.identify(image).candidates[0] for image in probes]
+    assert [each.name for each in best] == list(COUNTS)
+    assert [each.score for each in best] == pytest.approx(then, abs=0.02)
 
 
 @posix
@@ -77,7 +81,7 @@ def test_format_one_is_migrated_at_its_first_write(probes, faces, tmp_path):
             writer.remove("nobody")
         assert path.read_bytes()[63] == 1
         writer.set_false_accept_rate(0.02)
-        assert path.read_bytes()[63] == 2
+        assert path.read_bytes()[63] == 3
         assert ([reader.identify(image) for image in probes], reader.photos("Ada")) == before
 
 
@@ -99,9 +103,11 @@ def test_an_old_calibration_never_loosens_and_warns_until_redone(offset, decades
 
 
 def test_a_windows_network_path_has_no_host_in_its_uri(monkeypatch):
-    monkeypatch.setattr(access, "os", SimpleNamespace(name="nt", fspath=str, fsencode=str.encode))
-    assert access.file_uri(r"\\server\share\a b") == "file:////server/share/a%20b"
-    assert access.file_uri(r"C:\a#b") == "file:///C%3A/a%23b"
+    monkeypatch.setattr(
+        transactions, "os", SimpleNamespace(name="nt", fspath=str, fsencode=str.encode)
+    )
+    assert transactions.file_uri(r"\\server\share\a b") == "file:////server/share/a%20b"
+    assert transactions.file_uri(r"C:\a#b") == "file:///C%3A/a%23b"
 
 
 @posix
@@ -137,7 +143,7 @@ def run_sql(path, script):
         (lambda path: path.write_bytes(b""), "not a facecore gallery"),
         (lambda path: path.write_text("a shopping list " * 99), "not a facecore gallery"),
         (lambda path: run_sql(path, "PRAGMA application_id = 5"), "not a facecore gallery"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "newer facecore"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 4"), "newer facecore"),
         (lambda path: os.truncate(path, 30_000), "damaged"),
         (lambda path: os.truncate(path, path.stat().st_size - 1), "damaged"),
         (lambda path: run_sql(path, "DELETE FROM faces WHERE id = 2"), "3 of its 4 faces"),
@@ -152,7 +158,7 @@ def test_a_bad_file_is_refused_by_name_and_left_untouched(spoil, cause, path):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 @given(st.one_of(st.integers(0, 120), st.integers(0, 120_000)), st.integers(0, 7))
 def test_a_flipped_bit_is_refused_or_harmless(version, tmp_path_factory, at, bit):
     whole, path = FIXTURES / f"{version}.gallery", tmp_path_factory.mktemp("flip") / "hurt"

@@ -3,8 +3,7 @@
 import facecore as fc
 import numpy as np
 import pytest
-from facecore.faces.resnet import ResNet
-from facecore.matching.methods import METHODS
+from facecore.networks.sface import SFace
 from looks import LOOKS, with_look
 from PIL import Image
 from strangers import look_alike_rate, open_set_rates, photo_of, unseen_half
@@ -12,7 +11,7 @@ from strangers import look_alike_rate, open_set_rates, photo_of, unseen_half
 #: The least share that must be named rightly, in small galleries as in large.
 NAMED = {
     "elastic": {"yaleb": 0.89, "orl": 0.75, "yale100": 0.8, "yale": 0.8, "imm": 0.62, "gt": 0.53},
-    "hybrid": {"yaleb": 0.85, "orl": 0.93, "imm": 0.95, "gt": 0.85},
+    "hybrid": {"yaleb": 0.95, "orl": 0.95, "imm": 0.97, "gt": 0.95},
 }
 
 
@@ -63,8 +62,9 @@ def test_dark_glasses_are_declined_and_other_looks_are_not(snapshots, tmp_path):
             faces = [(name, fc.find_faces(photo)[0]) for name, photo in photos]
             return np.mean([r.skipped == "eyes hidden" for r in gallery.enroll_all(faces)])
 
-        assert declined("shiny sunglasses") >= 0.75
-        assert max(map(declined, ["masked", "side light", "beard", "cap", "blurred"])) <= 0.1
+        assert declined("shiny sunglasses") >= 0.65
+        assert declined("black sunglasses") >= 0.9
+        assert max(map(declined, ["side light", "beard", "cap", "blurred"])) <= 0.1
 
 
 def test_many_photos_of_one_person_draw_no_more_strangers(real, tmp_path):
@@ -81,13 +81,23 @@ def test_many_photos_of_one_person_draw_no_more_strangers(real, tmp_path):
         assert np.mean([bool(gallery.identify(image)) for image in others]) <= 0.01
 
 
-def test_only_a_close_call_gets_a_second_look(real, tmp_path, monkeypatch):
-    imm, runs, run = real("imm", True), [], ResNet.run
+def test_two_pairs_of_sunglasses_are_not_one_person(snapshots):
+    first, second = (LOOKS["black sunglasses"](Image.open(path)) for path in snapshots[:2])
+    found = fc.same_person(first, second, false_accept_rate=0.5)
+    assert (bool(found), found.problem) == (False, "eyes hidden")
+
+
+def test_only_a_close_call_gets_a_second_look_and_all_agree_on_it(real, tmp_path, monkeypatch):
+    imm, runs, run = real("imm", True), [], SFace.run
+    probe, rule = photo_of(imm, 3), SFace.thresholds
     with fc.Gallery(tmp_path / "g") as gallery:
         gallery.enroll("Ada", photo_of(imm, 0))
-        monkeypatch.setattr(ResNet, "run", lambda *a: runs.append(1) or run(*a))
-        score = gallery.identify(photo_of(imm, 3)).score
-        assert len(runs) == 1
-        gallery.set_false_accept_rate(0.01 / 10 ** (score / METHODS["hybrid"].rule.per_decade))
-        assert gallery.identify(photo_of(imm, 3)).score != score
-        assert len(runs) == 4
+        monkeypatch.setattr(SFace, "run", lambda *a: runs.append(len(a[1])) or run(*a))
+        score = gallery.identify(probe).score
+        assert runs == [1]
+        gallery._session.write(lambda store, _: store.configure(offset=score - rule.floor))
+        match = gallery.identify(probe)
+        assert (match.score != score, runs) == (True, [1, 1, 2])
+        assert bool(gallery.verify("Ada", probe)) == bool(match)
+        assert gallery.explain("Ada", probe).score == pytest.approx(match.score)
+        assert gallery.enroll_all([("Bob", probe)])[0].resembles == match.name

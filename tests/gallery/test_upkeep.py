@@ -1,6 +1,7 @@
 """Records, renaming, merging, backups and checks."""
 
 import contextlib
+import os
 import shutil
 import sqlite3
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ import facecore as fc
 import numpy as np
 import pytest
 from facecore.gallery.store import Store
+from marks import posix
 
 
 @pytest.fixture
@@ -167,3 +169,36 @@ def test_a_whole_face_from_another_moment_is_damage(faces, tmp_path):
         database.executescript("REPLACE INTO faces SELECT * FROM old.faces")
     with pytest.raises(ValueError, match="not those that it was given"):
         fc.Gallery(tmp_path / "g")
+
+
+def test_a_merge_takes_the_stricter_rule_and_warns_of_a_second_name(gallery, faces, tmp_path):
+    with fc.Gallery(tmp_path / "annex", cropped=True) as annex:
+        annex.enroll("Di", faces.images[0, 1:])
+        annex._session.write(lambda store, _: store.configure(false_accept_rate=1e-3, offset=0.02))
+        with pytest.warns(UserWarning, match="'Di' and 'person000' seem to be one"):
+            gallery.merge(annex)
+    assert (gallery.false_accept_rate, gallery._session.roster().settings.offset) == (1e-3, 0.02)
+
+
+def test_a_backup_the_wrong_way_round_is_refused(gallery, tmp_path):
+    gallery.backup(tmp_path / "bak")
+    gallery.rename("person000", "Ada")
+    with pytest.raises(FileExistsError, match="right way round"):
+        fc.Gallery(tmp_path / "bak").backup(gallery.path)
+    assert "Ada" in gallery
+    fc.Gallery(tmp_path / "bak").backup(gallery.path, force=True)
+    assert "Ada" not in gallery
+
+
+@posix
+def test_a_restore_keeps_the_mode_and_writes_only_to_a_gallery(gallery, tmp_path):
+    gallery.backup(tmp_path / "bak")
+    gallery.path.chmod(0o640)
+    fc.Gallery.restore(tmp_path / "bak", gallery.path)
+    assert gallery.path.stat().st_mode & 0o777 == 0o640
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ValueError, match="not a regular file"):
+        gallery.backup(tmp_path / "pipe")
+    gallery.path.write_bytes(bytes(4096) + gallery.path.read_bytes()[4096:])
+    with pytest.raises(FileExistsError, match="move or delete it"):
+        fc.Gallery.restore(tmp_path / "bak", gallery.path)

@@ -40,10 +40,24 @@ def main() -> None:
     sys.exit(code)
 
 
+def _arguments(given: list[str], system: str) -> list[str]:
+    """Windows leaves `photos/*` to the program. A pattern that matches nothing stays as it is."""
+    if system != "nt":
+        return given
+    import glob
+
+    def expanded(word: str) -> list[str]:
+        # Brackets are ordinary in file names, and its shells give them no meaning.
+        found = glob.glob(word.replace("[", "[[]")) if "*" in word or "?" in word else []  # noqa: PTH207
+        return sorted(found) or [word]
+
+    return [path for word in given for path in expanded(word)]
+
+
 def _run() -> int:
     """Exit code 1 means "no match", so no failure may end that way, as Click's own main would."""
     try:
-        with app.make_context("facecore", sys.argv[1:]) as context:
+        with app.make_context("facecore", _arguments(sys.argv[1:], os.name)) as context:
             return int(app.invoke(context) or 0)
     except click.exceptions.Exit as stop:
         return stop.exit_code

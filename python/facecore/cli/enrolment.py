@@ -12,8 +12,11 @@ from facecore.cli.common import PATH
 if TYPE_CHECKING:
     from facecore.gallery import Enrolment
 
-_HINTS = {
+_HINTS: dict[str | tuple[str, ...], str] = {
     "several faces": "To pick one of several faces, number them with --annotate and give --face N.",
+    ("not the person", "this name's", "the same person"): (
+        "If the names are right, as with twins, insist with --no-compare."
+    ),
     "eyes hidden": "Strangers in dark glasses would match hidden eyes: retake the photo without.",
 }
 
@@ -24,7 +27,7 @@ _HINTS = {
 @click.option("--name", help="Enrol all the photos as this person.")
 @click.option("--face", type=click.IntRange(1), metavar="N", help="Take the Nth largest face.")
 @click.option(
-    "--compare/--no-compare", default=True, help="Warn of photos that match somebody else."
+    "--compare/--no-compare", default=True, help="Check names by the faces, or insist on them."
 )
 @galleries.annotate
 @galleries.method
@@ -57,16 +60,14 @@ def enroll(
     if not pairs:
         raise ValueError(f"there are no images in {photos[0]}")
     if not gallery.exists():
-        _load_models(**options)  # Without them, fail before there is a file.
-    chosen = (
-        [(name, _pick(path, face, options["detector"])) for name, path in pairs] if face else pairs
-    )
+        _fail_early(pairs if compare else [], **options)
+    chosen = [(p[0], _pick(p[1], face, options["detector"])) for p in pairs] if face else pairs
     with galleries.open_gallery(gallery, create=True, **options) as people:
         results = people.enroll_all(chosen, compare=compare, progress=common.has_terminal())
         failed = sum(result.is_failure for result in results)
         if options["far"] is not None and failed < len(results):
             people.set_false_accept_rate(options["far"])
-        for (_, path), result in zip(pairs, results, strict=True):
+        for (_, path, *_), result in zip(pairs, results, strict=True):
             if annotate and not str(result.skipped).startswith("unreadable"):
                 with warnings.catch_warnings(action="ignore"):  # It may still be empty.
                     galleries.write_annotated(path, people.identify_all(path), annotate)
@@ -76,14 +77,22 @@ def enroll(
     return 0 if not failed else common.ERROR if failed == len(results) else common.NO_MATCH
 
 
-def _load_models(
-    method: str | None, cropped: bool, detector: Path | None, network: Path | None, **_: Any
+def _fail_early(
+    pairs: list[Any],
+    method: str | None,
+    cropped: bool,
+    detector: Path | None,
+    network: str | None,
+    **_: Any,
 ) -> None:
+    """Refuse a doubtful layout, or a missing model, before there is a file."""
     from facecore.faces.finder import Finder
+    from facecore.gallery.enrolment import refuse_doubts
     from facecore.matching.index import Index
-    from facecore.matching.methods import default_method
+    from facecore.matching.methods import Method
 
-    Index.empty(method or default_method(cropped)).prepare(Finder(detector, network), cropped)
+    refuse_doubts(pairs, chosen := Method.asked(method, network, cropped))
+    Index.empty(chosen).prepare(Finder(detector), cropped)
 
 
 def _pick(path: Path, number: int, detector: Path | None) -> Any:
@@ -99,7 +108,8 @@ def _report(results: list["Enrolment"], summary: str, form: str) -> None:
     for result in results:
         for warning in result.warnings:
             common.complain(warning, "warning")
-    hints = [hint for cause, hint in _HINTS.items() if any(r.skipped == cause for r in results)]
+    causes = {str(result.skipped) for result in results}
+    hints = [hint for start, hint in _HINTS.items() if any(c.startswith(start) for c in causes)]
     rows = ([r.source, r.name, r.skipped or "enrolled", r.resembles] for r in results)
     common.show_rows(["file", "name", "result", "resembles"], rows, form, notes=[summary, *hints])
 
@@ -121,7 +131,8 @@ def calibrate(
 ) -> None:
     """Fit the threshold to your own photos, and store it.
 
-    PHOTOS, if any, are laid out as for enroll, and show people enrolled or not.
+    PHOTOS, if any, are laid out as for enroll, and show people enrolled or not. Photos that have
+    no names, such as IMG_0042.jpg, count as strangers'.
     """
     with galleries.open_gallery(gallery, **models) as people:
         found = people.calibrate(photos, far, encoding=encoding)

@@ -20,7 +20,11 @@ far = click.option(
 )
 models = common.together(
     click.option("--detector", type=PATH, help="YuNet's ONNX file."),
-    click.option("--network", type=PATH, help="dlib's face ResNet, as .dat or .dat.bz2."),
+    click.option(
+        "--network",
+        metavar="NETWORK",
+        help="sface, dlib, dlib's file, or your own model.onnx[:bgr][:mean=M][:std=S].",
+    ),
 )
 cropped = click.option(
     "--cropped", is_flag=True, help="The pictures are face crops; a gallery remembers."

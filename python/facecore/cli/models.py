@@ -96,7 +96,9 @@ def train(model: Path, method: str, set_: list[str], **source: Any) -> None:
     faces = common.load_faces(source, getattr(recognizer, "sees_colour", False))
     for note in faces.notes:
         common.complain(note, "warning")
-    recognizer.fit(faces.images if faces.colour is None else faces.colour, faces.labels)
+    if hasattr(recognizer, "aligned"):
+        recognizer.aligned = faces.portraits is not None
+    recognizer.fit(faces.pictures(True, faces.portraits is not None), faces.labels)
     saving.save(recognizer, model, detect=faces.detected)
     common.say(
         f"Saved {method} to {model}: {len(faces)} images of {len(recognizer.classes_)} people"
@@ -112,15 +114,20 @@ def predict(model: Path, pictures: list[Path], detect: bool, form: str) -> int:
     """Name the most alike person for each crop; nobody is rejected."""
     from facecore.datasets.loading import reader
     from facecore.estimators import saving
+    from facecore.faces.face import PORTRAIT_PLACE
     from facecore.reports.tables import Table
 
     recognizer, was_detected = saving.load_with_detect(model)
-    read = reader(detect or was_detected, getattr(recognizer, "sees_colour", False))
+    detect = detect or was_detected or getattr(recognizer, "aligned", False)
+    read = reader(detect, getattr(recognizer, "sees_colour", False))
 
     def row(path: Path) -> list[Any]:
         if (sample := read(path)) is None:
             raise ValueError(f"{path} shows no face")
-        scores = recognizer.similarity(sample[0] if sample[1] is None else sample[1])[0]
+        picture = sample[0] if sample[1] is None else sample[1]
+        if detect and sample[1] is not None and not recognizer.aligned:
+            picture = picture[PORTRAIT_PLACE]
+        scores = recognizer.similarity(picture)[0]
         name = recognizer.classes_[[scores.argmax()]].tolist()[0]
         return [str(path), name if isinstance(name, int) else str(name), float(scores.max())]
 

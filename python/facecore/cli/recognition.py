@@ -92,6 +92,35 @@ def same(photo: Path, other: Path, far: float | None, form: str, **options: Any)
 
 
 @click.command()
+@galleries.photos
+@click.option("--mirror", is_flag=True, help="Also look at each face's mirror image.")
+@galleries.cropped
+@galleries.models
+@common.formats()
+def embed(photos: list[Path], form: str, **options: Any) -> int:
+    """Print the vector of the largest face in each photo; --json prints one object a line."""
+    from facecore.faces import embedding
+    from facecore.reports.tables import Table
+
+    embedding.embed([], **options)  # A missing model is not each photo's fault.
+    code, has_header = 0, False
+    for path, vector in common.each_photo(lambda path: embedding.embed(path, **options), photos):
+        if vector is None:
+            code = ERROR
+            continue
+        numbers = [float(str(number)) for number in vector]  # As short as float32 allows.
+        if form == "json":
+            common.print_json({"file": str(path), "vector": numbers})
+        elif form == "text":
+            common.say(" ".join(map(str, [path, *numbers])))
+        else:
+            text = Table(["file", *map(str, range(len(numbers)))], [[str(path), *numbers]]).csv()
+            print(text.partition("\n")[2] if has_header else text)
+            has_header = True
+    return code
+
+
+@click.command()
 @galleries.gallery
 @click.argument("source")
 @click.option("--annotate", type=PATH, metavar="VIDEO", help="Write a new video with names on it.")
@@ -139,4 +168,4 @@ def _line(sighting: "Sighting", form: str) -> str:
     return table.csv().partition("\n")[2] if form == "csv" else json.dumps(table.records()[0])
 
 
-COMMANDS = (identify, verify, same, watch)
+COMMANDS = (identify, verify, same, embed, watch)

@@ -1,5 +1,6 @@
 """Commands that look after a gallery."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -88,10 +89,11 @@ def merge(gallery: Path, other: Path, merge: bool) -> None:
 @click.command()
 @galleries.gallery
 @click.argument("backup", type=PATH)
-def backup(gallery: Path, backup: Path) -> None:
+@click.option("--force", is_flag=True, help="Replace BACKUP even if it has changes of its own.")
+def backup(gallery: Path, backup: Path, force: bool) -> None:
     """Write a checked copy of a gallery, even while others are writing to it."""
     with open_gallery(gallery) as people:
-        people.backup(backup)
+        people.backup(backup, force=force)
     common.say(f"Backed up {gallery} to {backup}.")
 
 
@@ -121,4 +123,20 @@ def check(gallery: Path, form: str) -> int:
     return common.NO_MATCH if findings else 0
 
 
-COMMANDS = (list_, remove, rename, merge, backup, restore, check)
+@click.command()
+@galleries.gallery
+@galleries.models
+def upgrade(gallery: Path, network: str | None, detector: Path | None) -> None:
+    """Move a gallery to today's network, or to --network, from the pictures that it holds.
+
+    Back it up first: earlier releases cannot open the result, and scores will change.
+    """
+    with warnings.catch_warnings(action="ignore"):  # That it should be upgraded.
+        people = open_gallery(gallery, detector=detector)
+    with people:
+        common.say(f"If you have no backup, press Ctrl-C and run: facecore backup {gallery} FILE")
+        found = people.upgrade(network, progress=common.has_terminal())
+        common.say(f"Moved {found.photos} photos of {len(people)} people to {people.network}.")
+
+
+COMMANDS = (upgrade, list_, remove, rename, merge, backup, restore, check)

@@ -10,6 +10,7 @@ import numpy as np
 
 from facecore._util.arrays import Array, ArrayLike
 from facecore._util.labels import as_labels, encode_labels, members
+from facecore.faces.face import PORTRAIT_PLACE
 from facecore.images.stacks import as_stack
 
 #: Neighbouring pixels of a face are correlated by more than this, even in heavy noise.
@@ -38,6 +39,8 @@ class Faces:
         The set's own pairs to verify: two indices and a fold.
     detected : bool
         Whether the detector cut the images out of photos.
+    portraits : uint8 array of shape (n, 192, 176, 3), or None
+        Detected faces in RGB, aligned and wide enough for any network. ``colour`` is part of it.
     """
 
     images: Array
@@ -49,9 +52,12 @@ class Faces:
     colour: Array | None = None
     pairs: Array | None = None
     detected: bool = False
+    portraits: Array | None = None
 
     def __post_init__(self) -> None:
         self.images, self.labels = as_stack(self.images)[0], as_labels(self.labels)
+        if self.portraits is not None:
+            self.colour = self.portraits[PORTRAIT_PLACE]
         self.meta = {key: np.asarray(column) for key, column in self.meta.items()}
         for key, column in {"labels": self.labels, **self.meta}.items():
             if len(column) != len(self):
@@ -70,11 +76,17 @@ class Faces:
         kept = np.arange(len(self))[which]
         paths = [self.paths[index] for index in kept] if self.paths else []
         meta = {key: column[kept] for key, column in self.meta.items()}
-        colour = None if self.colour is None else self.colour[kept]
-        images, labels, pairs = self.images[kept], self.labels[kept], self._pairs_among(kept)
-        return replace(
-            self, images=images, labels=labels, paths=paths, meta=meta, colour=colour, pairs=pairs
-        )
+        columns = ("images", "labels", "colour" if self.portraits is None else "portraits")
+        arrays = {name: vars(self)[name][kept] for name in columns if vars(self)[name] is not None}
+        return replace(self, **arrays, paths=paths, meta=meta, pairs=self._pairs_among(kept))
+
+    def pictures(self, colour: bool, aligned: bool) -> Array:
+        """The form of the faces that a method asks for, or grey if there is no ``colour``."""
+        if not aligned:
+            return self.colour if colour and self.colour is not None else self.images
+        if self.portraits is None:
+            raise ValueError(f"aligned=True needs {self.name} loaded with detection and colour")
+        return self.portraits
 
     def _pairs_among(self, kept: Array) -> Array | None:
         if self.pairs is None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,8 @@ def load(
         Find and align the largest face in each photo (the ``photos`` extra). ``lfw`` always
         gives each photo's central face.
     colour : bool
-        Also fill ``Faces.colour``, which the methods with a network need.
+        Also fill ``Faces.colour`` and, for detected faces, ``Faces.portraits``, which
+        the methods with a network need.
     encoding : str, optional
         The encoding of a CSV manifest that is not UTF-8, such as ``"cp1252"``.
     variables : str, optional
@@ -86,7 +88,7 @@ def reader(detect: bool, colour: bool, is_central: bool = False) -> Reader:
 
     def read(path: Path) -> Sample | None:
         face = finder.central(path) if is_central else next(iter(finder.find(path).faces), None)
-        return (face.crop, face.portrait if colour else None) if face else None
+        return (face.crop, face.wide if colour else None) if face else None
 
     return read
 
@@ -113,10 +115,11 @@ def _decode(
     meta = {key: np.array([listing.rows[index][key] for index in kept]) for key in listing.rows[0]}
     paths = [listing.paths[index] for index in kept]
     faces = Faces(images, meta.pop("person"), paths, meta, notes=sorted(listing.notes))
-    faces.detected = detected
-    if colours := [sample[1] for sample in decoded if sample and sample[1] is not None]:
-        height, width = colours[0].shape[:2] if detected else images.shape[1:]
-        planes = (_resized(np.moveaxis(rgb, 2, 0), (height, width)) for rgb in colours)
+    colours = [sample[1] for sample in decoded if sample and sample[1] is not None]
+    if detected:
+        return replace(faces, detected=True, portraits=np.stack(colours) if colours else None)
+    if colours:
+        planes = (_resized(np.moveaxis(rgb, 2, 0), images.shape[1:]) for rgb in colours)
         faces.colour = np.stack([np.moveaxis(each, 0, 2) for each in planes])
     return faces
 

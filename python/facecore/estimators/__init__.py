@@ -13,7 +13,12 @@ from facecore.estimators.extractors import (
 )
 from facecore.estimators.gradients import CSGMP, OGBP, OGPF, AdaptiveRecognizer, Gradientface
 from facecore.estimators.histograms import HOG, LBPHistograms, LGBPHistograms, LPQHistograms
-from facecore.estimators.matchers import ElasticMatcher, HybridMatcher, ResNetMatcher
+from facecore.estimators.matchers import (
+    ElasticMatcher,
+    HybridMatcher,
+    NetworkMatcher,
+    ResNetMatcher,
+)
 from facecore.estimators.matrix import MatrixProjection
 from facecore.estimators.neighbors import AngleNeighbor, MatrixNeighbor, NearestNeighbor
 from facecore.estimators.representation import CRC, SRC
@@ -46,6 +51,7 @@ __all__ = [
     "MatrixNeighbor",
     "MatrixProjection",
     "NearestNeighbor",
+    "NetworkMatcher",
     "Pixels",
     "RandomProjection",
     "Recognizer",

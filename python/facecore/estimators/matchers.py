@@ -1,7 +1,7 @@
 """The galleries' matchers as estimators. They have nothing to train: fitting only enrols."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +10,12 @@ from facecore._util.arrays import Array, ArrayLike, as_numbers
 from facecore._util.checks import check_choice, check_count
 from facecore._util.labels import as_labels, encode_labels
 from facecore.estimators.base import Classifier, TakesImages, checked_labels, in_chunks
-from facecore.faces.face import whole_face
+from facecore.faces.face import Face, from_wide, whole_face
 from facecore.faces.finder import Finder
 from facecore.images.stacks import as_stack
 from facecore.matching.index import Index, Observed
+from facecore.matching.methods import Method
+from facecore.networks.choice import choose
 
 #: Crops are looked at this many at a time, so that their portraits are not all in memory.
 _BATCH = 1024
@@ -22,14 +24,16 @@ _BATCH = 1024
 class Matcher(TakesImages, Classifier):
     """An index of named templates, with scikit-learn's methods."""
 
-    #: Its name among the methods of ``matching``, whose rule a gallery of it would use.
-    method: str
     search: str
     top: int
 
+    def method(self) -> Method:
+        """Its way of matching, whose rule a gallery of it would use."""
+        return Method()
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Enrol face crops ``X`` under the labels ``y``."""
-        return self._enrol(Index.empty(self.method), X, y, None)
+        return self._enrol(Index.empty(self.method()), X, y, None)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike = None) -> Self:
         """Enrol more crops, of people known or new. ``classes`` is not needed, and is ignored."""
@@ -54,7 +58,7 @@ class Matcher(TakesImages, Classifier):
 
     def _enrol(self, index: Index, X: ArrayLike, y: ArrayLike, known: Array | None) -> Self:
         self._strategy()
-        templates = _by_size(lambda images: index.templates_of(self._observe(index, images)), X)
+        templates = _by_size(lambda images: self._templates(index, images), X)
         labels = checked_labels(y, len(templates))
         self.index_ = index.added(labels.tolist(), templates)
         if known is not None:
@@ -70,7 +74,10 @@ class Matcher(TakesImages, Classifier):
         return self.index_.scores(observed, *self._strategy()).take(self.columns_, axis=1)
 
     def _observe(self, index: Index, images: Array) -> Observed:
-        raise NotImplementedError
+        return (as_stack(images)[0],)
+
+    def _templates(self, index: Index, images: Array) -> Array:
+        return index.templates_of(self._observe(index, images))
 
     def _strategy(self) -> tuple[str, int]:
         check_choice("search", self.search, ("cascade", "quick", "exhaustive"))
@@ -100,14 +107,9 @@ class ElasticMatcher(Matcher):
     1.0
     """
 
-    method = "elastic"
-
     def __init__(self, search: str = "cascade", top: int = 3) -> None:
         self.search = search
         self.top = top
-
-    def _observe(self, index: Index, images: Array) -> Observed:
-        return (as_stack(images)[0],)
 
 
 class HybridMatcher(Matcher):
@@ -123,12 +125,16 @@ class HybridMatcher(Matcher):
         How many of each cue's favourite people are compared in full.
     mirror : bool
         Also run the network on each crop's mirror image, which is better and half as fast.
-    detector, network : str, optional
-        The models' files, instead of those that are found or downloaded.
+    detector : str, optional
+        YuNet's ONNX file, instead of the one that is found or downloaded.
+    network : {"sface", "dlib"} or str
+        As for ``Gallery``.
+    aligned : bool
+        Whether the images are a data set's ``Faces.portraits``, which need no detector.
     """
 
-    method = "hybrid"
     sees_colour = True
+    _method = "hybrid"
 
     def __init__(
         self,
@@ -136,27 +142,58 @@ class HybridMatcher(Matcher):
         top: int = 3,
         mirror: bool = True,
         detector: str | None = None,
-        network: str | None = None,
+        network: str = "sface",
+        aligned: bool = False,
     ) -> None:
         self.search = search
         self.top = top
         self.mirror = mirror
         self.detector = detector
         self.network = network
+        self.aligned = aligned
+
+    def method(self) -> Method:
+        return Method(self._method, choose(self.network))
 
     def _observe(self, index: Index, images: Array) -> Observed:
-        finder = Finder(self.detector, self.network)
-        is_colour = images.ndim in (3, 4) and images.shape[-1] in (3, 4)
-        images = images.reshape(-1, *images.shape[-3:]) if is_colour else as_stack(images)[0]
-        batches = (images[start : start + _BATCH] for start in range(0, len(images), _BATCH))
-        parts = [index.observe(list(map(whole_face, few)), finder, self.mirror) for few in batches]
+        finder = Finder(self.detector)
+        parts = [index.observe(faces, finder, self.mirror) for faces in self._batches(images)]
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
+    def _templates(self, index: Index, images: Array) -> Array:
+        finder, parts = Finder(self.detector), []
+        for faces in self._batches(images):
+            parts.append(index.templates_of(index.observe_new(faces, finder, self.mirror)))
+            index = index.added([None] * len(faces), parts[-1])
+        return np.concatenate(parts)
 
-class ResNetMatcher(HybridMatcher):
+    def _batches(self, images: Array) -> Iterator[list[Face]]:
+        is_colour = images.ndim in (3, 4) and images.shape[-1] in (3, 4)
+        images = images.reshape(-1, *images.shape[-3:]) if is_colour else as_stack(images)[0]
+        for start in range(0, len(images), _BATCH):
+            few = images[start : start + _BATCH]
+            yield [from_wide(image) if self.aligned else whole_face(image) for image in few]
+
+
+class NetworkMatcher(HybridMatcher):
     """The hybrid's network alone, with the same parameters."""
 
-    method = "resnet"
+    _method = "network"
+
+
+class ResNetMatcher(NetworkMatcher):
+    """The same, with dlib's network unless another is given."""
+
+    def __init__(
+        self,
+        search: str = "quick",
+        top: int = 3,
+        mirror: bool = True,
+        detector: str | None = None,
+        network: str = "dlib",
+        aligned: bool = False,
+    ) -> None:
+        super().__init__(search, top, mirror, detector, network, aligned)
 
 
 def _by_size(function: Callable[[Array], Array], images: Any) -> Array:

@@ -111,7 +111,8 @@ RECIPES = {
     "hybrid": Recipe(
         "elastic matching joined with a pretrained network", lambda: parts.HybridMatcher()
     ),
-    "resnet": Recipe("that network alone", lambda: parts.ResNetMatcher()),
+    "sface": Recipe("that network alone", lambda: parts.NetworkMatcher()),
+    "resnet": Recipe("dlib's network alone", lambda: parts.ResNetMatcher()),
     "olgbp": Recipe(
         "orthogonal Log-Gabor binary patterns, then CRC",
         partial(_representation, parts.OLGBP, parts.CRC),

@@ -14,12 +14,14 @@ from facecore import _native, estimators
 from facecore._util.arrays import Array
 from facecore._util.checks import check_path
 from facecore._util.files import PathLike, check_output, replacing
-from facecore.estimators import format1
+from facecore.estimators import migrations
 from facecore.matching.index import Index
+from facecore.matching.methods import Method
+from facecore.networks.choice import from_record, to_record
 
-#: Raise this, and migrate older files in :func:`load`, when the fitted state of an estimator
+#: Raise this, and add a step to migrations.py, when the fitted state of an estimator
 #: changes its names or its meaning.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 8 << 30
 
 _HEADER = "facecore-model.json"
@@ -114,7 +116,8 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
     if isinstance(value, _native.Dictionary):
         return [kind, each(value.__getnewargs__())]
     if isinstance(value, Index):
-        return ["Templates", each([value.method, value.names, value.owners, value.templates()])]
+        method = value.method.name, json.dumps(to_record(value.method.network))
+        return ["Enrolled", each([*method, value.names, value.owners, value.templates()])]
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, estimators.AdaptiveRecognizer):
@@ -143,7 +146,7 @@ def _unpack(packed: Any, archive: zipfile.ZipFile, version: int) -> Any:
         vars(estimator).update(
             {name: _unpack(item, archive, version) for name, item in contents.items()}
         )
-        return format1.migrated(estimator) if version == 1 else estimator
+        return migrations.migrated(estimator, version)
     items = [_unpack(item, archive, version) for item in contents]
     if kind == "objects":
         return np.fromiter(items, object, len(items))
@@ -155,14 +158,17 @@ def _unpack(packed: Any, archive: zipfile.ZipFile, version: int) -> Any:
         return estimators.AdaptiveRecognizer(items[0]).keep(items[1])
     if kind == "Dictionary":
         return _native.Dictionary(*items)
-    if kind == "Templates":
-        method, names, owners, templates = items
+    if kind == "Enrolled":
+        name, network, names, owners, templates = items
+        method = Method(name, from_record(json.loads(network)))
         return Index.empty(method).added([names[owner] for owner in owners], templates)
     containers = {
         "list": list,
         "tuple": tuple,
         "bytes": bytes,
+        # Earlier formats' indexes, which the migrations complete.
         "Index": tuple,
+        "Templates": tuple,
         "Recognizer": estimators.Recognizer,
     }
     return containers[kind](items)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import clone
 
@@ -74,6 +74,16 @@ class Method:
     @property
     def sees_colour(self) -> bool:
         return getattr(part(self.build(), 0), "sees_colour", False)
+
+    @property
+    def sees_portraits(self) -> bool:
+        """Whether it asks for detected faces as the networks' aligned portraits."""
+        return getattr(part(self.build(), 0), "aligned", False)
+
+    def for_portraits(self) -> Self:
+        """The method on a data set that has portraits, which a recipe takes unless told not to."""
+        can_take = self.recipe and self.takes("aligned") and self.sees_colour
+        return replace(self, params={"aligned": True} | self.params) if can_take else self
 
     @property
     def settings(self) -> dict[str, Any]:

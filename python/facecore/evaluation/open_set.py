@@ -24,7 +24,7 @@ def gallery_rates(
     for split, trial in zip(splits, trials, strict=True):
         people, codes = encode_labels(faces.labels[split.train])
         columns, is_stranger = (
-            _names_given(rule, rate, trial.scores, np.bincount(codes)),
+            names_given(rule, rate, trial.scores, np.bincount(codes)),
             trial.truth < 0,
         )
         right += (columns == trial.truth)[~is_stranger].tolist()
@@ -39,7 +39,7 @@ def gallery_rates(
     return rates | ({"odd_one": fmean(look_alikes)} if look_alikes else {})
 
 
-def _names_given(rule: Rule, rate: float, scores: Array, photos: Array) -> Array:
+def names_given(rule: Rule, rate: float, scores: Array, photos: Array) -> Array:
     """The column that each probe is named as, or -1."""
     rate = min(max(rate, 1e-9), 0.5)  # A table may be asked for rates that no gallery takes.
     floors = [rule.floor_for(rate, len(photos), count) for count in photos]

@@ -1,7 +1,7 @@
 """Which images train and which are probes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -177,6 +177,8 @@ def with_odd_ones(faces: Faces, others: Faces) -> Faces:
         {ODD: is_odd, "reference": np.concatenate(marks)},
     )
     joined = Faces(images, as_labels(labels), [], meta, name, faces.notes + others.notes)
+    if faces.portraits is not None and others.portraits is not None:
+        return replace(joined, portraits=np.concatenate([faces.portraits, others.portraits]))
     if faces.colour is not None and others.colour is not None:
         planes = [
             resize(plane, faces.colour.shape[1:3]) for plane in np.moveaxis(others.colour, 3, 0)

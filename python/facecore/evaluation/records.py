@@ -34,7 +34,17 @@ def _sources(faces: Faces) -> str | None:
 
 
 def methods_of(record: dict[str, Any]) -> list[Method]:
-    return [Method(r["method"], r["parameters"], r["label"], r["swept"]) for r in record["results"]]
+    rows = record["results"]
+    return [Method(r["method"], _parameters(r), r["label"], r["swept"]) for r in rows]
+
+
+def _parameters(row: dict[str, Any]) -> dict[str, Any]:
+    """A record from before there was a choice of networks means dlib's, on plain colour crops."""
+    values: dict[str, Any] = row["parameters"]
+    if row["method"] not in ("hybrid", "resnet") or any(key.endswith("aligned") for key in values):
+        return values
+    networks = {key: value or "dlib" for key, value in values.items() if key.endswith("network")}
+    return values | (networks or {"network": "dlib"}) | {"aligned": False}
 
 
 def recipes_in(path: PathLike) -> list[str]:

@@ -17,7 +17,6 @@ from facecore.evaluation.degradation import Degradation
 from facecore.evaluation.methods import Method
 from facecore.evaluation.protocols import Split
 from facecore.evaluation.trials import Trial
-from facecore.matching.methods import METHODS
 
 T = TypeVar("T")
 _ROC_POINTS = 100
@@ -155,9 +154,9 @@ class Result:
         matcher = self.method.matcher
         if matcher is None or not any((trial.truth < 0).any() for trial in self.trials):
             return None
-        return open_set.gallery_rates(
-            METHODS[matcher.method].rule, far, self.faces, self.splits, self.trials
-        )
+        if not (rule := matcher.method().rule).has_floor:
+            return None
+        return open_set.gallery_rates(rule, far, self.faces, self.splits, self.trials)
 
     def _each_split(self, measure: Callable[[Array, Array], T]) -> list[T]:
         if not self.has_scores:

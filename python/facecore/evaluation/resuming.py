@@ -13,7 +13,7 @@ from facecore._util.files import PathLike
 from facecore.evaluation.degradation import Degradation
 
 #: Raise this when scores change, so that trials from before are run again.
-_SCORES = 2
+_SCORES = 3
 
 
 def digest(value: object) -> str:

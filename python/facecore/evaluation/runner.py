@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from facecore import datasets
+from facecore._util.arrays import Array
 from facecore._util.checks import check_choice
 from facecore._util.files import PathLike
 from facecore._util.labels import encode_labels
@@ -110,6 +110,8 @@ def compare(
     if odd_one_out is not None:
         check_choice("with an odd one out, the protocol", protocol, ["open-set"])
         faces = with_odd_ones(faces, _loaded(odd_one_out, colour, faces.detected))
+    if faces.portraits is not None:
+        chosen = [method.for_portraits() for method in chosen]
     if protocol is None:
         is_fixed = "split" in faces.meta and train is None and "train" not in (sweep or {})
         protocol = "fixed" if is_fixed else "random-k"
@@ -196,14 +198,17 @@ def _plan(
 def _on_the_same_images(results: list[Result]) -> list[list[Result]]:
     groups = defaultdict(list)
     for result in results:
-        groups[id(result.splits), result.degradation, result.method.sees_colour].append(result)
+        groups[id(result.splits), result.degradation, id(_seen_by(result))].append(result)
     return list(groups.values())
+
+
+def _seen_by(result: Result) -> Array:
+    return result.faces.pictures(result.method.sees_colour, result.method.sees_portraits)
 
 
 def _run(results: list[Result], seed: int, resume: PathLike | None, progress: bool) -> None:
     faces, damage = results[0].faces, results[0].degradation
-    in_colour = results[0].method.sees_colour and faces.colour is not None
-    images = damage.apply(np.asarray(faces.colour if in_colour else faces.images), seed)
+    images = damage.apply(_seen_by(results[0]), seed)
     store = Finished(resume, (faces, damage, seed))
     for steps, fits in share_work(results):
         fill_in(steps, fits, images, store, progress)

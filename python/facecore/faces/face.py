@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
+from PIL import Image
 
+from facecore import _native
 from facecore._util.arrays import Array, Shape
 from facecore.faces.detector import Detection
 from facecore.faces.geometry import Frame
-from facecore.faces.libraries import opencv
-from facecore.faces.photo import Photo
+from facecore.faces.photo import Photo, view_of
 from facecore.faces.search import CROP_POINTS, SMALLEST_FACE
 from facecore.images.decoding import Picture, as_bytes
 from facecore.images.stacks import resize
+from facecore.networks.network import Alignment
 
 Box: TypeAlias = tuple[int, int, int, int]
 
@@ -22,6 +24,9 @@ CROP_SHAPE = (96, 80)
 #: A portrait is the square that dlib's network sees, with the brow of the crop above it.
 PORTRAIT_SHAPE = (168, 150)
 PORTRAIT_POINTS = np.array([46.4 + 62.5j, 103 + 63j, 74.1 + 95.1j, 50.9 + 120.1j, 99.1 + 120.2j])
+#: The portrait lies at this place in a wider picture, which holds all that any network sees.
+WIDE_SHAPE, PORTRAIT_PLACE = (192, 176), np.s_[..., 24:, 13:163, :]
+WIDE_POINTS = PORTRAIT_POINTS + (13 + 24j)
 #: A picture whose greys span less than this is blank.
 _BLANK = 2
 _LARGEST_CROP = 1 << 23
@@ -47,6 +52,8 @@ class Face:
         The path of the photo, if it had one.
     layout : array of shape (5,) or None
         The landmarks in ``portrait`` as x + iy, in shares of its width and height, once known.
+    wide : uint8 array or None
+        For a face that was found in a photo, the portrait with a margin: RGB ``(192, 176, 3)``.
     """
 
     crop: Array = field(repr=False)
@@ -56,6 +63,7 @@ class Face:
     confidence: float = 1.0
     source: str | None = None
     layout: Array | None = field(default=None, repr=False)
+    wide: Array | None = field(default=None, repr=False)
 
 
 def layout_of(points: Array, shape: Shape) -> Array:
@@ -67,6 +75,8 @@ def points_of(layout: Array, shape: Shape) -> Array:
 
 
 PORTRAIT_LAYOUT = layout_of(PORTRAIT_POINTS, PORTRAIT_SHAPE)
+WIDE_LAYOUT = layout_of(WIDE_POINTS, WIDE_SHAPE)
+CROP_LAYOUT = layout_of(CROP_POINTS, CROP_SHAPE)
 
 
 def is_blank(pixels: Array) -> bool:
@@ -75,21 +85,52 @@ def is_blank(pixels: Array) -> bool:
 
 def cut_out(photo: Photo, found: Detection, source: str | None = None) -> Face:
     """The face that the detector found."""
-    cv2 = opencv()
-    origin, step = Frame.fitting(CROP_POINTS, found.points)
-    # Twice the size and then averaged down, or fine detail would alias.
-    double = Frame(origin - step * (0.25 + 0.25j), step / 2)
-    large = photo.view(double, (2 * CROP_SHAPE[0], 2 * CROP_SHAPE[1]), reflect=True)
-    grey = cv2.cvtColor(large, cv2.COLOR_RGB2GRAY)
+    wide = photo.view(Frame.fitting(WIDE_POINTS, found.points), WIDE_SHAPE)
     return Face(
-        cv2.resize(grey, CROP_SHAPE[::-1], interpolation=cv2.INTER_AREA),
-        photo.view(Frame.fitting(PORTRAIT_POINTS, found.points), PORTRAIT_SHAPE),
+        _crop(photo, found.points),
+        wide[PORTRAIT_PLACE],
         box_of(found, photo.shape),
         np.column_stack([found.points.real, found.points.imag]),
         found.confidence,
         source,
         PORTRAIT_LAYOUT,
+        wide,
     )
+
+
+def from_wide(wide: Array, crop: Array | None = None) -> Face:
+    """A found face again, from its wide picture."""
+    if wide.shape != (*WIDE_SHAPE, 3):
+        raise ValueError(f"an aligned portrait has shape {(*WIDE_SHAPE, 3)}, not {wide.shape}")
+    with Photo(wide) as photo:
+        wide, crop = photo.pixels(), _crop(photo, WIDE_POINTS) if crop is None else crop
+    return Face(crop, wide[PORTRAIT_PLACE], layout=PORTRAIT_LAYOUT, wide=wide)
+
+
+def widened(portrait: Array) -> Array:
+    """A portrait that has lost its margin, with its edge repeated instead."""
+    _, rows, columns, _ = PORTRAIT_PLACE
+    sides = (rows.start, 0), (columns.start, WIDE_SHAPE[1] - columns.stop), (0, 0)
+    return np.pad(portrait, sides, "edge")
+
+
+def _crop(photo: Photo, points: Array) -> Array:
+    origin, step = Frame.fitting(CROP_POINTS, points)
+    # Twice the size and then averaged down, or fine detail would alias.
+    double = Frame(origin - step * (0.25 + 0.25j), step / 2)
+    large = photo.view(double, (2 * CROP_SHAPE[0], 2 * CROP_SHAPE[1]), "mirror")
+    return np.array(Image.fromarray(_native.halved(large)).convert("L"))
+
+
+def aligned(face: Face, alignment: Alignment, usual: Array = CROP_LAYOUT) -> Array:
+    """The RGB square that a network sees. A crop with no layout of its own takes the ``usual``."""
+    shape = alignment.side, alignment.side
+    if face.wide is not None:
+        wide = np.ascontiguousarray(face.wide)
+        return view_of(wide, Frame.fitting(alignment.points, WIDE_POINTS), shape)
+    with Photo(np.asarray(face.portrait)) as pixels:
+        points = points_of(usual if face.layout is None else face.layout, pixels.shape)
+        return pixels.view(Frame.fitting(alignment.points, points), shape)
 
 
 def box_of(found: Detection, shape: Shape) -> Box:

@@ -7,9 +7,7 @@ from facecore._util.files import PathLike
 from facecore.faces.detector import Detector
 from facecore.faces.face import Face, cut_out, is_blank, layout_of, whole_face
 from facecore.faces.geometry import middle
-from facecore.faces.network import Network
 from facecore.faces.photo import Photo
-from facecore.faces.resnet import ResNet
 from facecore.faces.search import look_again, search
 from facecore.images.decoding import Picture, describe, path_of
 
@@ -38,24 +36,16 @@ class Found:
 
 
 class Finder:
-    """Finds faces, and holds the models, each loaded at its first use. Threads may share one."""
+    """Finds faces. It loads the detector at its first use, and threads may share one."""
 
-    def __init__(
-        self, detector: PathLike | None = None, network: PathLike | None = None, bgr: bool = False
-    ) -> None:
-        self.detector_file, self.network_file, self.bgr = detector, network, bgr
+    def __init__(self, detector: PathLike | None = None, bgr: bool = False) -> None:
+        self.detector_file, self.bgr = detector, bgr
         self._detector: Detector | None = None
-        self._network: Network | None = None
 
     @property
     def detector(self) -> Detector:
         self._detector = self._detector or Detector(self.detector_file)
         return self._detector
-
-    @property
-    def network(self) -> Network:
-        self._network = self._network or ResNet(self.network_file)
-        return self._network
 
     def find(self, photo: AnyPhoto, share: float = LARGEST, cropped: bool = False) -> Found:
         """The faces down to ``share`` of the largest one's width, and perhaps some smaller."""
@@ -78,7 +68,10 @@ class Finder:
             centre = middle(pixels.shape)
             near = search(self.detector, pixels, LARGEST)
             near = [face for face in near if abs(face.centre - centre) < face.width / 2]
-            at = near[0] if near else look_again(self.detector, pixels, centre, centre.real)
+            # At the wrong size a part of a face can pass for one, but less surely than the whole.
+            widths = () if near else (centre.real, _CROP_FACE * pixels.shape[1])
+            looks = filter(None, (look_again(self.detector, pixels, centre, w) for w in widths))
+            at = near[0] if near else max(looks, key=lambda look: look.confidence, default=None)
             return cut_out(pixels, at, path_of(photo)) if at else None
 
     def with_layout(self, face: Face) -> Face:

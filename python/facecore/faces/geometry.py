@@ -31,11 +31,6 @@ class Frame(NamedTuple):
         corner = 0.5 + 0.5j
         return type(self)((self.origin + corner) / factor - corner, self.step / factor)
 
-    def matrix(self) -> Array:
-        """As OpenCV's 2x3 affine matrix."""
-        origin, step = self
-        return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
-
 
 def middle(shape: Shape) -> complex:
     return complex(shape[1] - 1, shape[0] - 1) / 2

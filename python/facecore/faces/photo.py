@@ -1,6 +1,7 @@
 """A photo, decoded no finer than the views that are asked of it."""
 
 import contextlib
+import functools
 import math
 import threading
 from typing import Self
@@ -8,10 +9,10 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from facecore import _native
 from facecore._util.arrays import Array, Shape
 from facecore._util.sharing import PerProcess
 from facecore.faces.geometry import Frame
-from facecore.faces.libraries import opencv
 from facecore.images.decoding import ImageFile, Picture, as_bytes, is_encoded, upright_size
 
 #: A JPEG decodes at 1/2, 1/4 or 1/8 of its size much faster. Up to this many pixels on the
@@ -43,27 +44,13 @@ class Photo:
         self._levels.clear()
         self._held.close()
 
-    def view(self, frame: Frame, shape: Shape, reflect: bool = False) -> Array:
+    def view(self, frame: Frame, shape: Shape, border: str = "mean") -> Array:
         """What ``frame`` shows, with its brightest pixel near 255.
 
-        Beyond the photo's edge lies its mean grey or, with ``reflect``, its mirror image.
+        Beyond the photo's edge lies its ``"mean"`` colour, or its ``"mirror"`` image.
         """
-        cv2 = opencv()
         halvings = max(math.floor(math.log2(abs(frame.step))), 0)
-        pixels, frame = _part(self._level(halvings), frame.shrunk(2**halvings), shape)
-        # Stretched before it is resampled, so that a dark face keeps the fractions that gives.
-        if (peak := int(pixels.max())) < 128:
-            pixels = cv2.convertScaleAbs(pixels, alpha=255 / max(peak, 1))
-        return np.asarray(
-            cv2.warpAffine(
-                pixels,
-                frame.matrix(),
-                shape[::-1],
-                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-                borderMode=cv2.BORDER_REFLECT if reflect else cv2.BORDER_CONSTANT,
-                borderValue=0 if reflect else cv2.mean(pixels),
-            )
-        )
+        return view_of(self._level(halvings), frame.shrunk(2**halvings), shape, border)
 
     def pixels(self) -> Array:
         """The whole photo at its own size."""
@@ -78,10 +65,7 @@ class Photo:
             picture = self._picture
             if isinstance(picture, Image.Image):
                 self._wait_for_room(picture.width * picture.height)
-            if self._bgr and _is_colour_bytes(picture):  # A camera's frames, which must be quick.
-                pixels = opencv().cvtColor(picture, opencv().COLOR_BGR2RGB)
-            else:
-                pixels = as_bytes(picture, colour=True, bgr=self._bgr)
+            pixels = as_bytes(picture, colour=True, bgr=self._bgr)
             self._levels[0] = np.ascontiguousarray(pixels)
             self.shape: Shape = pixels.shape[:2]
             return
@@ -110,40 +94,20 @@ class Photo:
             with self._file.opened() as image:
                 self._decode(image, halvings)
         if halvings not in self._levels:
-            self._levels[halvings] = _halved(self._level(halvings - 1))
+            self._levels[halvings] = _native.halved(self._level(halvings - 1))
         return self._levels[halvings]
 
 
-def _is_colour_bytes(picture: object) -> bool:
-    if not isinstance(picture, np.ndarray):
-        return False
-    return picture.dtype == np.uint8 and picture.size > 0 and picture.shape[2:] == (3,)
+def view_of(pixels: Array, frame: Frame, shape: Shape, border: str = "mean") -> Array:
+    """``Photo.view``, of RGB pixels that are fine enough for it and no finer."""
+    return _native.view(pixels, (frame.origin, frame.step, 1j * frame.step), shape, border, True)
 
 
-def _halved(pixels: Array) -> Array:
-    height, width = (max(side // 2, 1) for side in pixels.shape[:2])
-    even = pixels[: 2 * height, : 2 * width]
-    return np.asarray(opencv().resize(even, (width, height), interpolation=opencv().INTER_AREA))
+def as_planes(rgb: Array, power: float, bgr: bool = False) -> Array:
+    """Floats ``(3, h, w)`` to 255: a root of each byte over the brightest, which lifts shadows."""
+    return _native.planes(rgb, _lifting(max(int(rgb.max()), 1), power), bgr)
 
 
-def _part(pixels: Array, frame: Frame, shape: Shape) -> tuple[Array, Frame]:
-    """The rectangle of ``pixels`` that a view reads, and the view's frame within it."""
-    corners = [
-        frame.origin + frame.step * complex(x, y) for x in (0, shape[1]) for y in (0, shape[0])
-    ]
-
-    def span(values: list[float], length: int) -> slice:
-        start = min(max(math.floor(min(values)) - 1, 0), length - 1)
-        return slice(start, max(math.ceil(max(values)) + 2, start + 1))
-
-    rows = span([corner.imag for corner in corners], pixels.shape[0])
-    columns = span([corner.real for corner in corners], pixels.shape[1])
-    return pixels[rows, columns], Frame(
-        frame.origin - complex(columns.start, rows.start), frame.step
-    )
-
-
-def lift_shadows(pixels: Array, power: float = 0.5) -> Array:
-    """A root of each byte over the brightest, which both networks see better in hard light."""
-    table = (np.arange(256, dtype=np.float32) / max(int(pixels.max()), 1)) ** power * 255
-    return np.asarray(opencv().LUT(pixels, table))
+@functools.lru_cache(256)
+def _lifting(peak: int, power: float) -> Array:
+    return np.asarray((np.arange(256, dtype=np.float32) / peak) ** power * 255)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from facecore._util.arrays import Array
-from facecore.faces.face import Face
+from facecore.faces.face import Face, aligned
+from facecore.networks.network import COMMON_ALIGNMENT
 
 # Each limit lies where a few in a hundred of LFW's news photos fail it, or fewer.
 #: A face's width in pixels.
@@ -12,9 +13,13 @@ _SMALL = 48
 _BLURRED = 0.39
 #: How far the nose lies from between the eyes, over the distance between them.
 _TURNED = 0.3
-#: The eyes' brightness over that of the cheeks, and of the brow. Under both, nearly all of LFW's
-#: faces wear dark glasses.
-_HIDDEN = 0.45, 0.5
+#: Places in the common alignment: the cheeks and nose, the eyes, and a band below each eye.
+_SKIN = [np.s_[72:84, left : left + 14] for left in (30, 49, 68)]
+_EYES = [np.s_[47:63, left : left + 22] for left in (27, 63)]
+_BELOW_EYES = [np.s_[57:63, left : left + 16] for left in (29, 67)]
+#: Under these shares of the skin's brightness at both, nearly all of LFW's faces wear sunglasses.
+_DARK_EYES, _DARK_BELOW = 0.4, 0.6
+EYES_HIDDEN = "eyes hidden"
 
 
 def advice(face: Face) -> tuple[str, ...]:
@@ -31,12 +36,20 @@ def advice(face: Face) -> tuple[str, ...]:
 
 
 def has_hidden_eyes(face: Face) -> bool:
-    """Whether both eyes are dark. Only a detected face is aligned well enough to tell."""
-    if face.landmarks is None:
+    """Whether dark lenses cover both eyes. It takes the face's layout to tell.
+
+    Medians see through reflections, and the bands below tell lenses from eyes in shadow.
+    """
+    if face.layout is None:
         return False
-    eyes = max(np.percentile(face.crop[31:45, left : left + 17], 75) for left in (14, 49))
-    cheeks = max(np.median(face.crop[54:64, left : left + 14]) for left in (14, 52))
-    return bool(eyes < min(np.multiply(_HIDDEN, [cheeks, np.median(face.crop[8:20, 25:55])])))
+    green = aligned(face, COMMON_ALIGNMENT)[..., 1]
+
+    def median(*places: tuple[slice, slice]) -> int:
+        values = np.sort(np.hstack([green[place] for place in places]), axis=None, kind="stable")
+        return int(values[len(values) // 2])
+
+    skin = median(*_SKIN)
+    return median(*_EYES) < _DARK_EYES * skin and max(map(median, _BELOW_EYES)) < _DARK_BELOW * skin
 
 
 def _sharpness(crop: Array) -> float:

@@ -7,15 +7,18 @@ in every photo.
 """
 
 import cmath
+import heapq
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from facecore._util.arrays import Shape
-from facecore.faces.detector import STRIDES, Detection, Detector
+from facecore.faces.detector import Detection, Detector
 from facecore.faces.geometry import Frame, middle
-from facecore.faces.photo import Photo, lift_shadows
+from facecore.faces.photo import Photo
+from facecore.networks.yunet import STRIDES
 
 #: Below this width in pixels a face has too little detail to recognise.
 SMALLEST_FACE = 16
@@ -39,13 +42,18 @@ _SETTLED_TILT, _SETTLED_SCALE, _MOST_LOOKS = 0.2, 0.25, 5
 #: Confidences: worth a second look; a face; and surely the right way up. 99% of upright
 #: faces score above 0.903 and 99% of turned ones below.
 _CANDIDATE, _CONFIRMED, _UPRIGHT = 0.5, 0.8, 0.905
-#: Another way up must beat the upright one by this much, and reach this.
-_TURN_LEAD, _TURN_CONFIRMED = 0.02, 0.87
+#: A turned look must reach this confidence.
+_TURN_CONFIRMED = 0.87
 _QUARTER_TURNS = (1j, -1 + 0j, -1j)
-#: At 45 degrees YuNet may see no tilt at all, so those turns are tried when the others fail.
-_SLANTS = (1j**0.5, 1j**-0.5)
-#: A face that leans this far, in radians, may lean this much further than YuNet saw.
-_LEANING, _FURTHER = 0.17, 0.4
+#: The turns that are tried, and by how much each must beat the best look so far. At 45 degrees
+#: YuNet may see no tilt at all.
+_TURNS = (_QUARTER_TURNS, 0.02), ((1j**0.5, 1j**-0.5), 0.02), ((1j**0.25, 1j**-0.25), 0.0)
+#: A face that leans this far, in radians, may lean further than YuNet saw.
+_LEANING = 0.17
+#: Of one copy's candidates, this many of the widest and of the surest may be the main face.
+_CONTENDERS = 12
+#: A search for every face refuses a copy with more candidates, as wallpaper may have.
+MOST_CANDIDATES = 8000
 #: Where the landmarks of an upright face lie, in a crop of 96x80.
 CROP_POINTS = np.array([23.5 + 36j, 55.5 + 36j, 39.5 + 54.5j, 26 + 71j, 53 + 71j])
 
@@ -56,7 +64,8 @@ def search(detector: Detector, photo: Photo, share: float) -> list[Detection]:
     found: list[Detection] = []
 
     def scan(step: complex) -> None:
-        found.extend(new_faces(detector, photo, candidates(detector, photo, step), found))
+        seen = candidates(detector, photo, step)
+        found.extend(new_faces(detector, photo, _contenders(seen) if share else _all(seen), found))
 
     scan(first)
     for turn in () if found else _QUARTER_TURNS:
@@ -71,53 +80,70 @@ def search(detector: Detector, photo: Photo, share: float) -> list[Detection]:
     return sorted(found, key=lambda face: -(face.width**2) * face.tallness)
 
 
+def _contenders(seen: Iterable[Detection]) -> list[Detection]:
+    listed = list(seen)
+    orders = (lambda face: face.width), (lambda face: face.confidence)
+    kept = {id(face) for key in orders for face in heapq.nlargest(_CONTENDERS, listed, key)}
+    return [face for face in listed if id(face) in kept]
+
+
+def _all(seen: Iterable[Detection]) -> list[Detection]:
+    listed = list(itertools.islice(seen, MOST_CANDIDATES + 1))
+    if len(listed) > MOST_CANDIDATES:
+        raise ValueError(f"the photo is over the limit of {MOST_CANDIDATES:,} face-like spots")
+    return listed
+
+
 def new_faces(
     detector: Detector, photo: Photo, seen: Iterable[Detection], known: list[Detection]
 ) -> list[Detection]:
     """The candidates that prove to be faces, other than those ``known``."""
     found: list[Detection] = []
+    centres = np.array([face.centre for face in known], complex)
+    widths = np.array([face.width for face in known])
 
     def is_new(face: Detection) -> bool:
-        return not any(face.is_at(other) for other in (*known, *found))
+        return not (len(centres) and face.is_among(centres, widths))
 
     for candidate in filter(is_new, seen):
         face = confirm(detector, photo, candidate)
         if face and face.width >= _ROUGHLY * SMALLEST_FACE and is_new(face):
             found.append(face)
+            centres, widths = np.append(centres, face.centre), np.append(widths, face.width)
     return found
 
 
 def candidates(detector: Detector, photo: Photo, step: complex) -> Iterator[Detection]:
     """What may be faces, in a copy with one pixel for each ``step`` of the photo."""
     for frame, shape in _tiles(photo.shape, step):
-        for seen in detector.detect(lift_shadows(photo.view(frame, shape)), _CANDIDATE):
+        for seen in detector.detect(photo.view(frame, shape), _CANDIDATE):
             if seen.width * abs(step) >= _ROUGHLY * SMALLEST_FACE:
                 yield seen.placed(frame)
 
 
 def confirm(detector: Detector, photo: Photo, candidate: Detection) -> Detection | None:
-    """The face that a candidate is, whichever way up, or None if it is none."""
+    """The face that a candidate is, whichever way up, or None if it is none.
 
-    def best_of(
-        turns: tuple[complex, ...], start: Detection, face: Detection | None
-    ) -> Detection | None:
-        least = max(face.confidence + _TURN_LEAD if face else 0, _TURN_CONFIRMED)
-        looks = (look_again(detector, photo, start.centre, start.across * turn) for turn in turns)
+    It is looked at as it was seen, and then turned by ever smaller angles about the best look so
+    far, until that is surely the right way up.
+    """
+    first = look_again(detector, photo, candidate.centre, candidate.across)
+    # A look that has crept round to another way up may have stopped short, so it has no say.
+    best = first if first and _way_up(first) == _way_up(candidate) else None
+    for turns, lead in _TURNS:
+        if best and best.confidence >= _UPRIGHT and not _leans(best):
+            break
+        start = best or candidate
+        least = max(best.confidence + lead if best else 0, _TURN_CONFIRMED)
+        looks = [look_again(detector, photo, start.centre, start.across * turn) for turn in turns]
         better = [look for look in looks if look and look.confidence >= least]
-        return max(better, key=lambda look: look.confidence, default=face)
+        if not (best := max(better, key=lambda look: look.confidence, default=best or first)):
+            break
+    return best if best and best.confidence >= _CONFIRMED else None
 
-    face = look_again(detector, photo, candidate.centre, candidate.across)
-    if face and _way_up(face) != _way_up(candidate):  # It crept round, and may have stopped short.
-        face = best_of(_QUARTER_TURNS, candidate, None) or face
-    elif face is None or face.confidence < _UPRIGHT:
-        face = best_of(_QUARTER_TURNS, candidate, face)
-    if face and face.confidence < _UPRIGHT:
-        face = best_of(_SLANTS, face, face)
-    if face and abs(tilt := cmath.phase(face.across / _way_up(face))) > _LEANING:
-        further = face.across * cmath.rect(1, math.copysign(_FURTHER, tilt))
-        look = look_again(detector, photo, face.centre, further)
-        face = look if look and look.confidence > face.confidence else face
-    return face if face and face.confidence >= _CONFIRMED else None
+
+def _leans(face: Detection) -> bool:
+    return abs(cmath.phase(face.across / _way_up(face))) > _LEANING
 
 
 def look_again(
@@ -127,7 +153,7 @@ def look_again(
     face = None
     for look in range(_MOST_LOOKS):
         frame = Frame.around(centre, across / _PATCH_FACE, _PATCH)
-        found = detector.detect(lift_shadows(photo.view(frame, _PATCH)), _CANDIDATE)
+        found = detector.detect(photo.view(frame, _PATCH), _CANDIDATE)
         near = [each for each in found if abs(each.centre - middle(_PATCH)) < _PATCH_FACE / 2]
         if not near:
             break

@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 from facecore._util import files
 from facecore._util.arrays import Array
 from facecore._util.checks import check_number
+from facecore._util.extras import require
 from facecore._util.threads import get_num_threads
-from facecore.faces.libraries import opencv
 from facecore.images.decoding import Picture, path_of
 
 Source: TypeAlias = files.PathLike | int | Iterable[Picture]
@@ -25,6 +25,10 @@ Frames: TypeAlias = Generator[tuple[float, Picture], None, None]
 _MISSING_SHARE, _MISSING_SECONDS = 0.1, 0.5
 #: How often a wait for the camera looks up to see whether it should stop, in seconds.
 _POLL = 0.1
+
+
+def opencv() -> Any:
+    return require("cv2", "photos", "video")
 
 
 @dataclass(frozen=True)

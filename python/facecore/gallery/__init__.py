@@ -9,6 +9,7 @@ from facecore.gallery.results import (
     Match,
     PhotoRecord,
     Sighting,
+    Upgrade,
 )
 from facecore.matching.pairs import Verification
 
@@ -21,5 +22,6 @@ __all__ = [
     "Match",
     "PhotoRecord",
     "Sighting",
+    "Upgrade",
     "Verification",
 ]

@@ -1,39 +1,40 @@
 """Choosing the face in each photo, and adding it to a gallery."""
 
-import io
-import json
+import itertools
 import unicodedata
 import zlib
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from facecore._util.arrays import Array
 from facecore._util.progress import track
 from facecore._util.threads import map_in_order
 from facecore.faces import quality
 from facecore.faces.face import Face
 from facecore.faces.finder import WITH_BYSTANDERS, AnyPhoto
+from facecore.gallery import naming
+from facecore.gallery.pictures import row_of
 from facecore.gallery.results import ALREADY_ENROLLED, Enrolment
 from facecore.gallery.roster import Roster
 from facecore.gallery.session import Session
 from facecore.gallery.store import Store, StoredFace
 from facecore.images.decoding import describe
+from facecore.images.people import Inferred
 from facecore.matching.decision import PEOPLE_COMPARED
 from facecore.matching.index import Observed, one_of
+from facecore.matching.methods import Method
 
-SEVERAL_FACES, EYES_HIDDEN = "several faces", "eyes hidden"
+SEVERAL_FACES = "several faces"
 #: A face narrower than this share of the largest one is a bystander's.
 _BYSTANDER = 0.5
-#: Photos are written this many at a time: crops, and whole photos, which take far longer.
+#: Photos are written about this many at a time: crops, and whole photos, which take far longer.
 _CROPS, _PHOTOS = 256, 32
-#: A stored portrait's longer side in pixels, and its JPEG quality.
-_PORTRAIT_SIDE, _PORTRAIT_QUALITY = 192, 95
+#: A mirror image moves a score by less than this many times the width of a close call.
+_MIRROR_REACH = 5
 
 Pairs = Sequence[tuple[str, AnyPhoto]]
 
@@ -61,47 +62,98 @@ def main_faces(session: Session, roster: Roster, photos: list[AnyPhoto]) -> list
             return Choice(None, problem=SEVERAL_FACES)
         # Stretched first, so that a dark face keeps the fractions that shrinking gave it.
         crop = np.rint(main.crop * (255 / max(float(main.crop.max()), 1))).astype(np.uint8)
-        return Choice(replace(main, crop=crop), len(others))
+        return Choice(roster.index.located(replace(main, crop=crop), session.finder), len(others))
 
     roster.index.prepare(session.finder, roster.settings.cropped)
-    is_light = roster.settings.cropped and all(isinstance(one, np.ndarray) for one in photos)
+    is_light = roster.settings.cropped and not roster.index.method.network
+    is_light = is_light and all(isinstance(one, np.ndarray) for one in photos)
     return list(map(choose, photos) if is_light else map_in_order(choose, photos))
 
 
+@dataclass
+class _Entry:
+    """A photo on its way in. It has a row unless it has been skipped."""
+
+    result: Enrolment
+    is_inferred: bool
+    face: Face | None = None
+    row: tuple[StoredFace, bytes] | None = None
+    observed: Observed = ()
+
+    def skip(self, cause: str) -> None:
+        self.result, self.row = Enrolment(self.result.name, self.result.source, cause), None
+
+
+def refuse_doubts(pairs: Pairs, method: Method) -> None:
+    """Refuse a layout that could merge or split people, if the faces cannot check it."""
+    doubts = filter(None, (getattr(pair, "doubt", None) for pair in pairs))
+    if not (method.network and method.network.name_limits) and (doubt := next(doubts, None)):
+        raise ValueError(
+            f"{doubt}, and this gallery has no network that can tell. If the names are right, "
+            "insist with --no-compare (compare=False); if not, give one folder for each person"
+        )
+
+
 def enroll(session: Session, pairs: Pairs, compare: bool, progress: bool) -> list[Enrolment]:
-    size = _CROPS if session.roster().settings.cropped else _PHOTOS
-    batches = [pairs[start : start + size] for start in range(0, len(pairs), size)]
-    shown = track(batches, "Enrolling", progress)
-    return [result for batch in shown for result in _enroll_batch(session, batch, compare)]
+    roster, results = session.roster(), dict[int, Enrolment]()
+    if compare:
+        refuse_doubts(pairs, roster.index.method)
+    size = _CROPS if roster.settings.cropped else _PHOTOS
+    for batch in track(list(_batches(pairs, size)), "Enrolling", progress):
+        found = _enroll_batch(session, [pairs[n] for n in batch], size, compare)
+        results |= zip(batch, found, strict=True)
+    return [results[number] for number in range(len(pairs))]
 
 
-def _enroll_batch(session: Session, pairs: Pairs, compare: bool) -> list[Enrolment]:
+def _batches(pairs: Pairs, size: int) -> Iterator[list[int]]:
+    """The photos of a name that was inferred stay together, so that they can check each other."""
+    groups: dict[object, list[int]] = defaultdict(list)
+    for number, pair in enumerate(pairs):
+        groups[_composed(pair[0]) if isinstance(pair, Inferred) else number].append(number)
+    batch: list[int] = []
+    for group in groups.values():
+        batch += group
+        if len(batch) >= size:
+            yield batch
+            batch = []
+    yield from [batch] if batch else []
+
+
+def _enroll_batch(session: Session, pairs: Pairs, size: int, compare: bool) -> list[Enrolment]:
     """Prepares outside the transaction, so that other writers wait only for the disk."""
-    roster = session.roster()
-    choices = main_faces(session, roster, [photo for _, photo in pairs])
-    results = [_report(*pair, choice) for pair, choice in zip(pairs, choices, strict=True)]
-    faces = {n: choice.face for n, choice in enumerate(choices) if choice.face and results[n]}
-    if not faces:
-        return results
-    names = [results[place].name for place in faces]
-    observed = roster.index.observe(list(faces.values()), session.finder, thorough=True)
-    templates = roster.index.templates_of(observed)
-    rows = list(map(_row, names, faces.values(), templates))
-    others = _resemblances(session, roster, names, observed) if compare else [None] * len(names)
+    roster, entries = session.roster(), list[_Entry]()
+    for start in range(0, len(pairs), size):
+        entries += _prepare(session, roster, pairs[start : start + size])
+    if compare:
+        _compare(session, roster, [entry for entry in entries if entry.row])
+    rows = [entry.row for entry in entries if entry.row]
 
     def add(store: Store, now: Roster) -> list[str | None]:
-        if (
-            now.settings.method != roster.settings.method
-            or now.settings.cropped != roster.settings.cropped
-        ):
-            raise OSError(f"{session.path} became another kind of gallery during enrolment")
+        session.require_same_kind(roster, now)
         return add_new(store, now, rows)
 
-    for place, name, other in zip(faces, session.write(add), others, strict=True):
-        result = results[place]
-        already = Enrolment(result.name, result.source, ALREADY_ENROLLED)
-        results[place] = replace(result, name=name, resembles=other) if name else already
-    return results
+    names = session.write(add) if rows else []
+    for entry, name in zip([entry for entry in entries if entry.row], names, strict=True):
+        if name is None:
+            entry.skip(ALREADY_ENROLLED)
+        else:
+            entry.result = replace(entry.result, name=name)
+    return [entry.result for entry in entries]
+
+
+def _prepare(session: Session, roster: Roster, pairs: Pairs) -> list[_Entry]:
+    choices = main_faces(session, roster, [pair[1] for pair in pairs])
+    entries = [
+        _Entry(_report(pair[0], pair[1], choice), isinstance(pair, Inferred), choice.face)
+        for pair, choice in zip(pairs, choices, strict=True)
+    ]
+    if usable := [(entry, entry.face) for entry in entries if entry.face and entry.result]:
+        observed = roster.index.observe_new([face for _, face in usable], session.finder)
+        templates = roster.index.templates_of(observed)
+        for number, (entry, face) in enumerate(usable):
+            entry.row = row_of(entry.result.name, face, templates[number])
+            entry.observed = one_of(observed, number)
+    return entries
 
 
 def add_new(
@@ -112,7 +164,7 @@ def add_new(
     added: list[str | None] = []
     for face, portrait in rows:
         spelling = roster.spelling(face.name)
-        key = spelling or unicodedata.normalize("NFC", face.name)
+        key = spelling or _composed(face.name)
         if key not in known:
             known[key] = spelling or face.name, set(roster.photos_of(key)["crop_sum"].tolist())
         (name, crops), crop = known[key], zlib.crc32(face.crop)
@@ -128,41 +180,42 @@ def _report(name: str, photo: AnyPhoto, choice: Choice) -> Enrolment:
     if choice.face is None:
         return Enrolment(name, source, choice.problem)
     if quality.has_hidden_eyes(choice.face):
-        return Enrolment(name, source, EYES_HIDDEN)
+        return Enrolment(name, source, quality.EYES_HIDDEN)
     return Enrolment(name, source, bystanders=choice.bystanders, advice=quality.advice(choice.face))
 
 
-def _row(name: str, face: Face, template: Array) -> tuple[StoredFace, bytes]:
-    image, file = Image.fromarray(face.portrait), io.BytesIO()
-    image.thumbnail((_PORTRAIT_SIDE, _PORTRAIT_SIDE))
-    image.save(file, "JPEG", quality=_PORTRAIT_QUALITY)
-    record = {
-        "source": face.source and str(Path(face.source).expanduser().absolute()),
-        "enrolled": datetime.now(UTC).isoformat(),
-        "portrait": zlib.crc32(file.getvalue()),
-    }
-    stored = StoredFace(
-        0, name, template.tobytes(), face.crop.tobytes(), json.dumps(record).encode()
-    )
-    return stored, file.getvalue()
+def _compare(session: Session, roster: Roster, entries: list[_Entry]) -> None:
+    """Compare each face with those enrolled before it, under the rule as it is or stricter."""
+    settings = replace(roster.settings, offset=max(roster.settings.offset, 0))
+    roster, network = replace(roster, settings=settings), roster.index.method.network
+    for (name, is_inferred), run in itertools.groupby(entries, _who):
+        name, theirs = roster.spelling(name) or name, list(run)
+        if is_inferred and network and network.name_limits:
+            vectors = np.concatenate([roster.index.vectors(entry.observed) for entry in theirs])
+            causes = naming.objections(roster.index, name, vectors, network.name_limits)
+            for entry, cause in zip(theirs, causes, strict=True):
+                if cause:
+                    entry.skip(cause)
+        for entry in (entry for entry in theirs if entry.row):
+            if (taken_for := _taken_for(session, roster, entry)) != name:
+                entry.result = replace(entry.result, resembles=taken_for)
+            index = roster.index.added([name], roster.index.templates_of(entry.observed))
+            roster = replace(roster, index=index)
 
 
-def _resemblances(
-    session: Session, roster: Roster, names: list[str], observed: Observed
-) -> list[str | None]:
-    """Whom else each face is taken for, among those enrolled before it."""
-    found: list[str | None] = []
-    roster = replace(
-        roster, settings=replace(roster.settings, offset=max(roster.settings.offset, 0))
-    )
-    for number, name in enumerate(names):
-        one, name = (
-            one_of(observed, number),
-            roster.spelling(name) or unicodedata.normalize("NFC", name),
-        )
-        taken_for = roster.decide(
-            roster.index.rank(one, PEOPLE_COMPARED), session.rate(roster)
-        ).name
-        found.append(None if taken_for == name else taken_for)
-        roster = replace(roster, index=roster.index.added([name], roster.index.templates_of(one)))
-    return found
+def _taken_for(session: Session, roster: Roster, entry: _Entry) -> str | None:
+    """The name that ``identify`` would give. Far from the floor, the look at hand says the same."""
+    rate, ranked = session.rate(roster), roster.index.rank(entry.observed, PEOPLE_COMPARED)
+    if entry.face and ranked and roster.is_in_doubt(ranked, rate, _MIRROR_REACH):
+        return roster.judge(partial(roster.index.observe, [entry.face], session.finder), rate)[
+            0
+        ].name
+    return roster.decide(ranked, rate).name
+
+
+def _who(entry: _Entry) -> tuple[str, bool]:
+    return _composed(entry.result.name), entry.is_inferred
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -13,22 +13,54 @@ from facecore._util.arrays import Array
 from facecore._util.checks import check_choice, check_count, check_path
 from facecore._util.files import PathLike
 from facecore.faces.finder import AnyPhoto, Finder
+from facecore.faces.quality import EYES_HIDDEN
 from facecore.faces.video import Recording, Source, open_video
-from facecore.gallery import access, calibration, drawing, enrolment, recognition, upkeep, watching
-from facecore.gallery.results import Calibration, Enrolment, Finding, Match, PhotoRecord, Sighting
+from facecore.gallery import (
+    calibration,
+    drawing,
+    enrolment,
+    merging,
+    opening,
+    recognition,
+    upgrading,
+    upkeep,
+    watching,
+)
+from facecore.gallery.formats import GALLERY
+from facecore.gallery.pictures import crops_of, record_of
+from facecore.gallery.results import (
+    Calibration,
+    Enrolment,
+    Finding,
+    Match,
+    PhotoRecord,
+    Sighting,
+    Upgrade,
+)
 from facecore.gallery.roster import Roster
-from facecore.gallery.session import Session, crops_of
+from facecore.gallery.session import Session
 from facecore.gallery.store import Settings, Store
 from facecore.images.people import Photos, check_name, named_photos
 from facecore.matching.decision import check_rate
 from facecore.matching.explanation import Explanation
-from facecore.matching.methods import MATCHERS, default_method
+from facecore.matching.methods import MATCHERS, Method
 from facecore.matching.pairs import Verification
+from facecore.networks.choice import choose
+from facecore.storage import backups
+from facecore.storage.transactions import File
 
 _REMEDIES = {
     enrolment.SEVERAL_FACES: "; pick one with find_faces",
-    enrolment.EYES_HIDDEN: "; strangers in dark glasses would match it, so retake it without",
+    EYES_HIDDEN: "; strangers in dark glasses would match it, so retake it without",
 }
+
+Report = TypeVar("Report", Calibration, Enrolment, Upgrade)
+
+
+def _warned(report: Report) -> Report:
+    for message in report.warnings:
+        warnings.warn(message, stacklevel=3)
+    return report
 
 
 class Gallery:
@@ -53,8 +85,11 @@ class Gallery:
         Whether colour arrays are in OpenCV's order.
     create : bool
         Whether to make the file if there is none.
-    detector, network : path, optional
-        The models' files, instead of those that are found or downloaded.
+    detector : path, optional
+        YuNet's ONNX file, instead of the one that is found or downloaded.
+    network : {"sface", "dlib"} or path, optional
+        The gallery remembers it, and refuses any other. A path is dlib's file or your own ONNX
+        network, whose input is described as in ``"model.onnx:bgr:mean=0:std=255"``.
     """
 
     def __init__(
@@ -72,20 +107,14 @@ class Gallery:
         self.path = check_path("path", path).resolve()
         rate = None if false_accept_rate is None else check_rate(false_accept_rate)
         check_choice("method", method, [*MATCHERS, None])
+        self._network, self._session = network, Session(self.path, Finder(detector, bgr), rate)
         if create and not self.path.exists():
-            access.create(
-                self.path, Settings(bool(cropped), method or default_method(bool(cropped)))
-            )
-        if not self.path.is_file():
-            raise FileNotFoundError(f"there is no gallery file at {path}")
-        access.refuse_foreign(self.path)
-        self._session = Session(self.path, Finder(detector, network, bgr), rate)
-        settings = self._session.roster().settings
-        if method not in (None, settings.method) or cropped not in (None, settings.cropped):
-            self._change_kind(method, cropped)
-        if settings.needs_calibration:
-            message = f"{path} was calibrated before scores changed; calibrate it again"
-            warnings.warn(message, stacklevel=2)
+            settings = Settings(bool(cropped)).using(Method.asked(method, network, bool(cropped)))
+            self._session.file.create(lambda store: store.write_settings(settings))
+        self._session.file.require()
+        opening.agree(self._session, method, cropped, network)
+        for message in opening.notices(self._session, network):
+            warnings.warn(f"{path} {message}", stacklevel=2)
 
     def __enter__(self) -> Self:
         return self
@@ -99,7 +128,7 @@ class Gallery:
             "false_accept_rate": self._session.own_rate,
             "bgr": finder.bgr,
             "detector": finder.detector_file,
-            "network": finder.network_file,
+            "network": self._network,
         }
         return partial(type(self), create=False, **options), (self.path,)
 
@@ -131,6 +160,12 @@ class Gallery:
         return self._session.roster().settings.method
 
     @property
+    def network(self) -> str | None:
+        """``"sface"``, ``"dlib"``, your own file with its options, or None if it is elastic."""
+        network = self._session.roster().index.method.network
+        return network.name if network else None
+
+    @property
     def cropped(self) -> bool:
         """Whether pictures are taken to be face crops."""
         return self._session.roster().settings.cropped
@@ -160,9 +195,7 @@ class Gallery:
         if result.is_failure:
             remedy = _REMEDIES.get(str(result.skipped), "")
             raise ValueError(f"{result.source} was not enrolled: {result.skipped}{remedy}")
-        for message in result.warnings:
-            warnings.warn(message, stacklevel=2)
-        return result
+        return _warned(result)
 
     def enroll_all(
         self,
@@ -180,7 +213,8 @@ class Gallery:
             A photo's file is named after its person. A folder holds such files, or one folder
             per person. A CSV or .xlsx roster has ``name`` and ``photo`` columns.
         compare : bool
-            Look for somebody else that each photo matches, which takes one search per photo.
+            Look for somebody else that each photo matches, and check the names that came from
+            folders, files and rosters. It takes one search per photo. False insists on the names.
         progress : bool
             Show a progress bar.
         encoding : str, optional
@@ -227,7 +261,7 @@ class Gallery:
             A new video file to write, with a box and a name on each face.
         """
         self.prepare()
-        recognition.warn_if_empty(self._session, self._session.roster(), 3)
+        recognition.warn_if_useless(self._session, self._session.roster(), 3)
         video = open_video(source, fps, self._session.finder.bgr)
         recording = None if annotate is None else Recording(annotate, video.fps)
         return watching.watch(self._session, video, recording)
@@ -247,21 +281,30 @@ class Gallery:
         Parameters
         ----------
         photos : path, or iterable of paths and (name, photo) pairs
-            As for ``enroll_all``, of people enrolled or not.
+            As for ``enroll_all``, of people enrolled or not. Photos with no names are strangers'.
         false_accept_rate : float, optional
             The share of strangers to aim at and to store; by default the present one.
         encoding : str, optional
             As for ``enroll_all``.
         """
         rate = self.false_accept_rate if false_accept_rate is None else false_accept_rate
-        return calibration.calibrate(
-            self._session, named_photos(photos, encoding), check_rate(rate)
-        )
+        pairs = named_photos(photos, encoding, unnamed=True)
+        return _warned(calibration.calibrate(self._session, pairs, check_rate(rate)))
+
+    def upgrade(self, network: PathLike | None = None, *, progress: bool = False) -> Upgrade:
+        """Move to the hybrid method on another ``network``, by default SFace. Back up first.
+
+        It works from the stored pictures, in one transaction, and keeps names, ids, records, the
+        rate and any tightening. ``progress`` shows a bar. It warns of photos to enrol again.
+        """
+        method = Method("hybrid", choose(network))
+        found, self._network = upgrading.upgrade(self._session, method, progress), None
+        return _warned(found)
 
     def photos(self, name: str) -> list[PhotoRecord]:
         """The record of each of a person's photos, oldest first."""
         faces = self._session.read(partial(self._session.faces_of, name=name))
-        return list(map(upkeep.record_of, faces))
+        return list(map(record_of, faces))
 
     def crops(self, name: str) -> Array:
         """The aligned grey faces that are stored for a person, ``(n, 96, 80)``, oldest first."""
@@ -298,40 +341,29 @@ class Gallery:
     def merge(self, other: "PathLike | Gallery", *, merge: bool = False) -> int:
         """Add the photos of another gallery of the same kind, and return how many were new.
 
-        A name that is in both is refused unless ``merge`` says that it is one person.
+        A name that is in both is refused unless ``merge`` says that it is one person. The stricter
+        rate and calibration hold. Warns of a face that arrives under a second name.
         """
         path = other.path if isinstance(other, Gallery) else check_path("other", other).resolve()
-        return upkeep.merge(self._session, path, merge)
+        added, twins = merging.merge(self._session, path, merge)
+        for theirs, ours in twins:
+            warnings.warn(f"{theirs!r} and {ours!r} seem to be one person", stacklevel=2)
+        return added
 
-    def backup(self, path: PathLike) -> None:
-        """Write a checked copy to ``path``, even while others are writing to the gallery."""
+    def backup(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a checked copy to ``path``, even while others are writing to the gallery.
+
+        A gallery there that has changes which this one lacks is replaced only with ``force``.
+        """
         self._session.roster()
-        upkeep.back_up(self.path, check_path("path", path))
+        backups.copy(self._session.file, check_path("path", path), force)
 
     @staticmethod
     def restore(backup: PathLike, path: PathLike) -> None:
         """Put a checked copy of ``backup`` at ``path``, even if that is open or damaged."""
-        upkeep.back_up(check_path("backup", backup).resolve(), check_path("path", path))
+        source = File(check_path("backup", backup).resolve(), GALLERY)
+        backups.copy(source, check_path("path", path), force=True)
 
     def check(self, *, progress: bool = False) -> list[Finding]:
         """Likely mistakes: two names for one face, and a photo unlike the rest of its person's."""
         return upkeep.check(self._session, progress)
-
-    def _change_kind(self, method: str | None, cropped: bool | None) -> None:
-        def change(store: Store, roster: Roster) -> None:
-            old = roster.settings
-            is_cropped = old.cropped if cropped is None else bool(cropped)
-            if len(roster.index) and is_cropped != old.cropped:
-                kind = "face crops" if old.cropped else "whole photos"
-                raise ValueError(
-                    f"{self.path} was enrolled from {kind}, so cropped cannot be {cropped}"
-                )
-            if len(roster.index):
-                raise ValueError(
-                    f"{self.path} uses the {old.method} method; for {method}, enrol the photos "
-                    "again into a new gallery"
-                )
-            kind = method or default_method(is_cropped)
-            store.write_settings(Settings(is_cropped, kind, old.false_accept_rate))
-
-        self._session.write(change)

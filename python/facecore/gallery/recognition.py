@@ -2,50 +2,57 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 
+from facecore._util.threads import map_in_order
 from facecore.faces.face import Face
 from facecore.faces.finder import EVERY, LARGEST, AnyPhoto
+from facecore.gallery.pictures import crops_of
 from facecore.gallery.results import Match
 from facecore.gallery.roster import Roster
-from facecore.gallery.session import Session, crops_of
+from facecore.gallery.session import Session
 from facecore.gallery.store import Store, StoredFace
-from facecore.matching.decision import PEOPLE_COMPARED
 from facecore.matching.explanation import Explanation, explain
-from facecore.matching.index import Observed, one_of
-from facecore.matching.methods import METHODS
+from facecore.matching.index import Observed
 from facecore.matching.pairs import Verification
 
 
-def warn_if_empty(session: Session, roster: Roster, level: int) -> None:
+def warn_if_useless(session: Session, roster: Roster, level: int) -> None:
+    """Warn of a gallery that can name nobody."""
     if not len(roster.index):
         warnings.warn(
             f"nobody is enrolled in {session.path}; is that the right path?", stacklevel=level
         )
+    elif not roster.rule.has_floor:
+        message = (
+            f"{session.path} has a network of its own, and names nobody until it is calibrated"
+        )
+        warnings.warn(message, stacklevel=level)
 
 
 def identify(session: Session, photo: AnyPhoto, top: int, every: bool) -> list[Match]:
     """A match for the largest face or for every one; or one match that says why there is none."""
     roster = session.roster()
-    warn_if_empty(session, roster, 4)
+    warn_if_useless(session, roster, 4)
     found = session.finder.find(photo, EVERY if every else LARGEST, roster.settings.cropped)
     faces = found.faces if every else found.faces[:1]
     if not faces:
         return [Match(None, problem=found.problem)]
     if not len(roster.index):
         return [replace(roster.decide([], 1), box=face.box) for face in faces]
-    observed = roster.index.observe(faces, session.finder)
-    return [_match(session, roster, f, one_of(observed, n), top)[0] for n, f in enumerate(faces)]
+    return list(map_in_order(lambda face: match_face(session, roster, face, top)[0], faces))
 
 
 def verify(session: Session, name: str, photo: AnyPhoto) -> Verification:
     roster = session.roster()
     name = session.enrolled(roster, name)
+    warn_if_useless(session, roster, 4)
     found = session.finder.find(photo, LARGEST, roster.settings.cropped)
     if not found.faces:
         return Verification(False, problem=found.problem)
-    observed = roster.index.observe(found.faces[:1], session.finder)
-    match, observed = _match(session, roster, found.faces[0], observed, 1)
-    return Verification(match.name == name, _exact_scores(roster, name, observed)[0])
+    match, observed = match_face(session, roster, found.faces[0])
+    score = match.score if match.name == name else _exact_scores(roster, name, observed)[0]
+    return Verification(match.name == name, score)
 
 
 def explain_match(session: Session, name: str, photo: AnyPhoto) -> Explanation:
@@ -54,23 +61,18 @@ def explain_match(session: Session, name: str, photo: AnyPhoto) -> Explanation:
 
     roster, stored = session.read(read)
     face = session.finder.find(photo, LARGEST, roster.settings.cropped).largest(photo)
-    score, cues = _exact_scores(
-        roster, stored[0].name, roster.index.observe([face], session.finder)
-    )
+    score, cues = _exact_scores(roster, stored[0].name, match_face(session, roster, face)[1])
     best = max((explain(face, crop) for crop in crops_of(stored)), key=lambda fit: fit.score)
     return replace(best, score=score, cues=cues)
 
 
-def _match(
-    session: Session, roster: Roster, face: Face, observed: Observed, top: int
+def match_face(
+    session: Session, roster: Roster, face: Face, top: int = 1
 ) -> tuple[Match, Observed]:
-    """A face's match, and the look that decided it: a thorough one if it was a close call."""
-    rate, count = session.rate(roster), max(top, PEOPLE_COMPARED)
-    ranked = roster.index.rank(observed, count)
-    if roster.is_in_doubt(*ranked[0], rate):
-        observed = roster.index.observe([face], session.finder, thorough=True)
-        ranked = roster.index.rank(observed, count)
-    match = roster.decide(ranked, rate, top)
+    """A face's match, and the look that decided it."""
+    face = roster.index.located(face, session.finder)
+    look = partial(roster.index.observe, [face], session.finder)
+    match, observed = roster.judge(look, session.rate(roster), top)
     return match if face.box is None else replace(match, box=face.box), observed
 
 
@@ -79,4 +81,4 @@ def _exact_scores(roster: Roster, name: str, observed: Observed) -> tuple[float,
     index = roster.index.take(roster.index.positions(name))
     scores = [each[:, index.columns[name]] for each in index.cue_scores(observed, "exhaustive", 1)]
     cues = {cue.name: float(score[0]) for cue, score in zip(index.cues, scores, strict=True)}
-    return float(METHODS[index.method].fuse(*scores)[0]), cues
+    return float(index.method.fuse(*scores)[0]), cues

@@ -31,8 +31,8 @@ class Match:
     problem : str or None
         ``"no face"`` or ``"blank"``, if there was nothing to compare.
     reason : str or None
-        Why a face got no name: ``"unlike"`` anybody, ``"ambiguous"`` between two people, or
-        ``"empty"`` if nobody is enrolled.
+        Why a face got no name: ``"unlike"`` anybody, ``"ambiguous"`` between two people,
+        ``"empty"`` if nobody is enrolled, or ``"uncalibrated"`` with a network of your own.
     """
 
     name: str | None
@@ -55,7 +55,8 @@ class Enrolment:
     name, source : str
     skipped : str or None
         ``"no face"``, ``"several faces"``, ``"eyes hidden"``, ``"blank"``,
-        ``"already enrolled"``, or ``"unreadable: "`` and the cause.
+        ``"already enrolled"``, ``"unreadable: "`` and the cause, or why the face cannot have the
+        name that its folder, file or roster gave it.
     resembles : str or None
         Somebody else whom the photo was taken for. It is enrolled all the same.
     bystanders : int
@@ -183,6 +184,8 @@ class Calibration:
         Photos that showed no one main face.
     people : int
         How many people the strangers' photos showed.
+    matched : tuple of (str, str)
+        Each visitor's photo that gets a name, before or after, and whose. They count as strangers.
     """
 
     false_accept_rate: float
@@ -192,3 +195,41 @@ class Calibration:
     true_accepts: tuple[int, int]
     skipped: int
     people: int
+    matched: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each visitor who was taken for somebody enrolled."""
+        advice = "if it does show them, take it out and calibrate again"
+        return [f"{photo} matches {name!r}; {advice}" for photo, name in self.matched]
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """What moving a gallery to another network did.
+
+    Attributes
+    ----------
+    photos : int
+        How many were moved, which is all of them.
+    hidden_eyes : tuple of PhotoRecord
+        Those in dark glasses. Strangers in the same glasses may match them, so erase them.
+    grey : tuple of str
+        The people of whom only grey crops were stored. Enrol their photos again.
+    """
+
+    photos: int
+    hidden_eyes: tuple[PhotoRecord, ...]
+    grey: tuple[str, ...]
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each thing that the gallery's owner should now do."""
+        found = [
+            f"photo {each.id} of {each.name!r} has hidden eyes, as strangers may; remove it"
+            for each in self.hidden_eyes
+        ]
+        if self.grey:
+            names = ", ".join(map(repr, self.grey))
+            found.append(f"only grey crops were stored, which name fewer; enrol again: {names}")
+        return found

@@ -128,7 +128,7 @@ class _Watcher:
         """Give each look the open appearance that it continues, or a new one."""
         before = {track: self._of.pop(track, None) for track in looks}
         free = [each for each in self._open if each not in self._of.values()] if looks else []
-        index = Index.empty(roster.settings.method)
+        index = Index.empty(roster.index.method)
         for appearance in free:
             for template in appearance.templates:
                 index = index.added([appearance], template)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from facecore.images import folders
+from facecore.images.decoding import could_be_image
 
 
 @dataclass
@@ -31,14 +32,30 @@ def by_folder(folder: Path) -> Listing:
             "give a pattern such as '{person}-*.jpg'"
         )
     listing = Listing()
-    for person, paths in people.items():
+    files = {person: list(folders.files_under(person)) for person in people}
+    _refuse_groups(files)
+    for person, paths in files.items():
         if not paths:
-            listing.notes.append(f"left out {person}, whose folder is empty")
+            listing.notes.append(f"left out {person.name}, whose folder is empty")
+        elif not any(map(could_be_image, paths)):
+            listing.notes.append(f"left out {person.name}, whose files are in no known format")
         for path in paths:
-            listing.add(path, {"person": person})
+            listing.add(path, {"person": person.name})
     if stray := [path.name for path in loose if path.suffix.lower() in folders.SUFFIXES]:
         listing.notes.append(f"left out {len(stray)} in no person's folder, such as {stray[0]}")
     return listing
+
+
+def _refuse_groups(files: dict[Path, list[Path]]) -> None:
+    """Refuse `staff/Ada` beside `staff/Bob`, which nothing tells from `Ada/home` and `Ada/work`."""
+    for person, paths in files.items():
+        homes = dict.fromkeys(path.parent for path in paths if folders.is_named_image(path))
+        albums = [home.name for home in homes if home != person and not folders.is_dated(home)]
+        if len(set(albums)) > 1:
+            raise ValueError(
+                f"{person} could be one person, or a group with {' and '.join(albums[:2])} in it; "
+                "give the folder that holds the people's folders, or a table of names and photos"
+            )
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:

@@ -1,28 +1,32 @@
-"""Who is in which photo, from whatever a user gives to enrol."""
+"""Who is in which photo, from whatever a user gives to enrol. docs/gallery.md has the rules."""
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from facecore._util.files import PathLike
 from facecore.images import folders, manifests
 from facecore.images.decoding import could_be_image
+from facecore.images.folders import is_dated
 
 Photos: TypeAlias = PathLike | Iterable[PathLike | tuple[str, Any]]
 
 MAX_NAME = 1000
-#: File names that say how a photo was taken or copied, and not who is in it.
-_NOT_A_NAME = re.compile(
-    r"(img|dsc[fn]?|pxl|image|photo)[ _-]?\d.*|.* \(\d\d?\)"
-    r"|front(al)?|left|right|side|profile|face|photo|image|portrait|selfie",
-    re.IGNORECASE,
-)
-_COUNTED = re.compile(r"(?P<base>.*?)[ _-]*(?P<number>[0-9]+)")
-#: A number below this counts photos. A larger one may be somebody's staff number.
-_LOWEST_ID = 10
+#: File names that count photos, or that a camera gave.
+_NO_NAME = re.compile(r"0*\d|(img|dsc[fn]?|pxl|image|photo)[ _-]?\d.*", re.IGNORECASE)
+_COUNTED = re.compile(r"(.+?)(?:[ _-]+\d+| ?\(\d+\))?")
+
+
+class Inferred(NamedTuple):
+    """A photo whose name, if it has one, came from a folder, a file or a roster."""
+
+    name: str | None
+    photo: Path
+    #: Why the name could merge or split people, if nothing looks at the faces.
+    doubt: str | None = None
 
 
 def check_name(name: object) -> str:
@@ -42,63 +46,69 @@ def image_files(paths: Iterable[Path]) -> list[Path]:
     return files
 
 
-def named_photos(photos: Photos, encoding: str | None = None) -> list[tuple[str, Any]]:
-    """Pairs of a name and a photo, from pairs, rosters, folders and files named after people.
-
-    Several folders of files, as ``people/*`` gives, are one folder per person.
-    """
+def named_photos(photos: Photos, encoding: str | None = None, unnamed: bool = False) -> list[Any]:
+    """A name and a photo for each of some pairs, rosters, folders and files named after people."""
     if isinstance(photos, bytes | dict) or not isinstance(photos, os.PathLike | Iterable):
         raise ValueError(f"photos are paths and (name, photo) pairs, not a {type(photos).__name__}")
     items = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
     paths = [Path(item).expanduser() for item in items if isinstance(item, str | os.PathLike)]
     pairs = [_pair(item) for item in items if not isinstance(item, str | os.PathLike)]
-    has_several_folders = sum(path.is_dir() for path in paths) > 1
-    loose = []
-    for path in paths:
-        if not path.exists():
-            raise FileNotFoundError(f"there is no file or folder {path}")
-        if path.is_file() and path.suffix.lower() in manifests.SUFFIXES:
-            listing = manifests.by_manifest(path, encoding)
-            pairs += zip((row["person"] for row in listing.rows), listing.paths, strict=True)
-            continue
-        people, files = folders.people(path) if path.is_dir() else ({}, [path])
-        if has_several_folders and path.is_dir() and not people:
-            people, files = {path.resolve().name: files}, []
-        pairs += [(name, file) for name in people for file in people[name] if could_be_image(file)]
-        loose += [file for file in files if file == path or could_be_image(file)]
-    return [(check_name(name), photo) for name, photo in (*pairs, *_named_after_people(loose))]
-
-
-def _pair(item: object) -> tuple[str, Any]:
-    if not isinstance(item, tuple | list) or len(item) != 2:
-        raise ValueError(f"expected a path or a (name, photo) pair, not a {type(item).__name__}")
-    return item[0], item[1]
-
-
-def _named_after_people(files: list[Path]) -> list[tuple[str, Path]]:
-    pairs = [(_person_of(file), file) for file in files]
-    homes, bases = defaultdict(set), defaultdict(set)
-    for name, file in pairs:
-        if not folders.OCCASION.fullmatch(file.parent.name):
-            homes[name].add(file.parent.resolve())
-        counted = _COUNTED.fullmatch(name)
-        is_count = counted and int(counted["number"]) < _LOWEST_ID
-        if counted and is_count:
-            bases[counted["number"]].add(counted["base"])
-        # 1.jpg; Ada_1.jpg beside Bob_1.jpg; and one name in two folders, as in Ada/id and Bob/id.
-        counts_photos = (
-            counted and is_count and (name.isdecimal() or len(bases[counted["number"]]) > 1)
-        )
-        if counts_photos or len(homes[name]) > 1 or _NOT_A_NAME.fullmatch(name):
+    among_folders, firsts = sum(map(Path.is_dir, paths)) > 1, dict[str, tuple[str, Path]]()
+    for name, photo, place in (found for p in paths for found in _read(p, among_folders, encoding)):
+        if name is None and not unnamed:
             raise ValueError(
-                f"{file} is not named after a person; say who it is (--name), "
+                f"{photo} is not named after a person; say who it is (--name), "
                 "or give the folder that holds a folder for each person"
             )
+        doubt = _doubt(firsts, name, photo, place) if name and place else None
+        pairs.append(Inferred(name and check_name(name), photo, doubt))
     return pairs
 
 
-def _person_of(file: Path) -> str:
+def _pair(item: object) -> Any:
+    if not isinstance(item, Inferred) and (not isinstance(item, tuple | list) or len(item) != 2):
+        raise ValueError(f"expected a path or a (name, photo) pair, not a {type(item).__name__}")
+    return item if isinstance(item, Inferred) else (check_name(item[0]), item[1])
+
+
+def _read(
+    path: Path, among_folders: bool, encoding: str | None
+) -> Iterator[tuple[str | None, Path, Path | None]]:
+    """Each photo with its name, and the folder that it lies in unless a roster vouches for it."""
+    if not path.exists():
+        raise FileNotFoundError(f"there is no file or folder {path}")
+    if path.is_file() and path.suffix.lower() in manifests.SUFFIXES:
+        table = manifests.by_manifest(path, encoding)
+        yield from ((r["person"], p, None) for r, p in zip(table.rows, table.paths, strict=True))
+        return
+    people, files = folders.people(path) if path.is_dir() else ([], [path])
+    if among_folders and path.is_dir():  # As photos/* gives, with whatever else lies in photos.
+        path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+        is_wanted, is_person = folders.is_wanted(path), folders.is_one_persons(path)
+        people, files = ([path] * is_wanted, []) if is_person or not is_wanted else (people, files)
+    for folder in people:
+        # A person with nothing that can be read is reported by whatever they do have.
+        found = list(folders.files_under(folder)) or [folder]
+        found = list(filter(could_be_image, found)) or found[:1]
+        yield from ((folder.name, f, folder if is_dated(f.parent) else f.parent) for f in found)
+    yield from ((_person_of(f), f, f.parent) for f in files if f == path or could_be_image(f))
+
+
+def _person_of(file: Path) -> str | None:
     stem = file.stem if folders.is_named_image(file) else file.name  # "J. Smith" has no extension.
-    counted = _COUNTED.fullmatch(stem)
-    is_in_own_folder = counted and counted["base"] == file.resolve().parent.name
-    return counted["base"] if counted and is_in_own_folder else stem
+    folder = file.absolute().parent.name
+    return folder if _uncounted(stem) == folder else None if _NO_NAME.fullmatch(stem) else stem
+
+
+def _doubt(firsts: dict[str, tuple[str, Path]], name: str, photo: Path, place: Path) -> str | None:
+    name = unicodedata.normalize("NFC", name)
+    first, home = firsts.setdefault(name, (name, place))
+    if home != place and home.resolve() != place.resolve():
+        return f"{name!r} could be one person or several, with photos in {home} and in {place}"
+    if name == unicodedata.normalize("NFC", photo.stem):
+        first, _ = firsts.setdefault(f"/{_uncounted(name)}", (name, place))
+    return None if first == name else f"{first!r} and {name!r} could be one person or two"
+
+
+def _uncounted(stem: str) -> str:
+    return found[1] if (found := _COUNTED.fullmatch(stem)) else stem

@@ -6,7 +6,7 @@ templates gives a new one.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -14,11 +14,11 @@ import numpy as np
 from facecore import _native
 from facecore._util.arrays import Array
 from facecore._util.threads import map_in_order
-from facecore.faces.face import CROP_SHAPE, Face, layout_of
+from facecore.faces.embedding import output_of
+from facecore.faces.face import CROP_LAYOUT, Face
 from facecore.faces.finder import Finder
-from facecore.faces.network import aligned_portrait
-from facecore.faces.resnet_graph import LENGTH
-from facecore.faces.search import CROP_POINTS
+from facecore.matching.decision import PEOPLE_COMPARED
+from facecore.networks.network import Network
 
 
 class Query(NamedTuple):
@@ -36,13 +36,20 @@ class Query(NamedTuple):
 
 class Cue(Protocol):
     name: ClassVar[str]
-    template_bytes: ClassVar[int]
+
+    @property
+    def template_bytes(self) -> int: ...
 
     def prepare(self, finder: Finder) -> None:
         """Load the models that observing needs."""
 
-    def observe(self, faces: Sequence[Face], finder: Finder, thorough: bool) -> Array:
-        """What a search needs of each face. A ``thorough`` look may take longer."""
+    def observe(
+        self, faces: Sequence[Face], finder: Finder, thorough: bool, joining: bool
+    ) -> Array:
+        """What a search needs of each face, as if they had come one at a time.
+
+        A ``thorough`` look may take longer. Faces that are ``joining`` will be added in turn.
+        """
 
     def templates_of(self, observed: Array) -> Array:
         """Rows of bytes to store."""
@@ -67,11 +74,15 @@ class ElasticCue:
     name: ClassVar[str] = "elastic"
     template_bytes: ClassVar[int] = _native.TEMPLATE_BYTES
     index: _native.Index = field(default_factory=_native.Index)
+    #: Whether a search leaves out all but the favourites of the cue before it.
+    only_confirms: bool = False
 
     def prepare(self, finder: Finder) -> None:
         pass
 
-    def observe(self, faces: Sequence[Face], finder: Finder, thorough: bool) -> Array:
+    def observe(
+        self, faces: Sequence[Face], finder: Finder, thorough: bool, joining: bool
+    ) -> Array:
         return np.array([face.crop for face in faces])
 
     def templates_of(self, observed: Array) -> Array:
@@ -81,10 +92,10 @@ class ElasticCue:
         return crops
 
     def added(self, templates: Array) -> Self:
-        return type(self)(self.index.added(templates))
+        return replace(self, index=self.index.added(templates))
 
     def take(self, positions: Array) -> Self:
-        return type(self)(self.index.take(positions))
+        return replace(self, index=self.index.take(positions))
 
     def templates(self) -> Array:
         return self.index.__getnewargs__()[0]
@@ -93,57 +104,82 @@ class ElasticCue:
         settings = query.owners, query.columns, query.search, query.top
         if query.hints is None or query.search == "exhaustive":
             return self.index.scores(observed, *settings, [])
+        if self.only_confirms:
+            pairs = zip(observed, query.hints, strict=True)
+            return np.array([self._confirm(crop, hints, query) for crop, hints in pairs])
         wanted = (best_columns(row, query.top).tolist() for row in query.hints)
         pairs = zip(observed, wanted, strict=True)
         return np.concatenate(
             [self.index.scores(crop[None], *settings, some) for crop, some in pairs]
         )
 
+    def _confirm(self, crop: Array, hints: Array, query: Query) -> Array:
+        """Searches the favourites alone, which takes no longer in a large index than in a small."""
+        columns = np.sort(best_columns(hints, max(query.top, PEOPLE_COMPARED)))
+        is_favourite = np.zeros(query.columns, bool)
+        is_favourite[columns] = True
+        positions = np.flatnonzero(is_favourite.take(query.owners)).astype(np.uint32)
+        owners = np.searchsorted(columns, query.owners[positions]).astype(np.uint32)
+        scores, count = np.full(query.columns, -np.inf, np.float32), len(columns)
+        few = self.index.take(positions)
+        scores[columns] = few.scores(crop[None], owners, count, query.search, count, [])[0]
+        return scores
 
-#: A network's template: the vector, its typical distance from strangers, and the landmarks of
-#: its crop, which are NaN if they were not found.
-_RECORD = np.dtype([("vector", "<f4", LENGTH), ("typical", "<f4"), ("layout", "<c8", 5)])
-_CROP_LAYOUT = layout_of(CROP_POINTS, CROP_SHAPE)
+
 #: The usual layout is the median of at most this many.
 _LAYOUTS = 1000
 
 
 @dataclass(frozen=True)
 class NetworkCue:
-    """A network's vectors. A pair scores by how much nearer it is than strangers would be."""
+    """A network's vectors."""
 
     name: ClassVar[str] = "network"
-    template_bytes: ClassVar[int] = _RECORD.itemsize
-    records: Array = field(default_factory=lambda: np.empty(0, _RECORD))
+    network: Network
+    #: Each template: the vector, its typical distance from strangers, and the landmarks of its
+    #: crop, which are NaN if they were not found.
+    records: Array
+
+    @classmethod
+    def empty(cls, network: Network) -> Self:
+        fields = [("vector", "<f4", (network.length,)), ("typical", "<f4"), ("layout", "<c8", 5)]
+        return cls(network, np.empty(0, fields))
+
+    @property
+    def template_bytes(self) -> int:
+        return self.records.itemsize
 
     def prepare(self, finder: Finder) -> None:
-        _ = finder.detector, finder.network
+        _ = finder.detector, self.network.load()
 
-    def observe(self, faces: Sequence[Face], finder: Finder, thorough: bool) -> Array:
-        network, faces = finder.network, list(map_in_order(finder.with_layout, list(faces)))
-        records = np.empty(len(faces), _RECORD)
+    def observe(
+        self, faces: Sequence[Face], finder: Finder, thorough: bool, joining: bool
+    ) -> Array:
+        if any(face.layout is None for face in faces):
+            faces = list(map_in_order(finder.with_layout, list(faces)))
+        records = np.empty(len(faces), self.records.dtype)
         records["layout"] = [np.full(5, np.nan) if f.layout is None else f.layout for f in faces]
-        is_lost = any(face.layout is None for face in faces)
-        usual = self._usual_layout(records) if is_lost else _CROP_LAYOUT
 
-        def embed(face: Face) -> Array:
-            return network.embed(aligned_portrait(face, usual), thorough)
+        def embed(number: int) -> Array:
+            face, before = faces[number], records[: number if joining else 0]
+            layout = self._usual_layout(before) if face.layout is None else face.layout
+            return self.network.vector(output_of(self.network, face, thorough, layout))
 
-        records["vector"] = list(map_in_order(embed, faces))
-        records["typical"] = [network.typical_distance(vector) for vector in records["vector"]]
+        records["vector"] = list(map_in_order(embed, list(range(len(faces)))))
+        records["typical"] = list(map(self.network.typical_distance, records["vector"]))
         return records
 
     def templates_of(self, observed: Array) -> Array:
         return observed.view(np.uint8).reshape(len(observed), self.template_bytes)
 
     def recall(self, templates: Array, crops: Array) -> Array:
-        return templates.view(_RECORD)[:, 0]
+        return self._records(templates)
 
     def added(self, templates: Array) -> Self:
-        return type(self)(np.concatenate([self.templates(), templates]).view(_RECORD)[:, 0])
+        return replace(self, records=self._records(np.concatenate([self.templates(), templates])))
 
     def take(self, positions: Array) -> Self:
-        return type(self)(self.templates()[positions].view(_RECORD)[:, 0])
+        return replace(self, records=self._records(self.templates()[positions]))
 
     def templates(self) -> Array:
         return self.templates_of(self.records)
@@ -153,15 +189,20 @@ class NetworkCue:
         scores = np.full((len(observed), query.columns), -np.inf, np.float32)
         for best, probe in zip(scores, observed, strict=True):
             distances = _native.distances(vectors, probe["vector"])
-            np.maximum.at(best, query.owners, (typical + probe["typical"]) / 2 - distances)
+            np.maximum.at(
+                best, query.owners, self.network.score(distances, typical, probe["typical"])
+            )
         return scores
 
-    def _usual_layout(self, new: Array) -> Array:
-        """Crops are framed alike, so the others' landmarks serve where a face shows none."""
-        layouts = np.concatenate([self.records["layout"][:_LAYOUTS], new["layout"][:_LAYOUTS]])
-        layouts = layouts[~np.isnan(layouts[:, 0])]
+    def _records(self, templates: Array) -> Array:
+        return templates.view(self.records.dtype)[:, 0]
+
+    def _usual_layout(self, more: Array) -> Array:
+        """Crops are framed alike, so the enrolled ones' landmarks serve where a face shows none."""
+        layouts = np.concatenate([self.records["layout"][:_LAYOUTS], more["layout"][:_LAYOUTS]])
+        layouts = layouts[:_LAYOUTS][~np.isnan(layouts[:_LAYOUTS, 0])]
         if not len(layouts):
-            return _CROP_LAYOUT
+            return CROP_LAYOUT
         return np.asarray(np.median(layouts.real, axis=0) + 1j * np.median(layouts.imag, axis=0))
 
 

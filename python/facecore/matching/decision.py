@@ -8,20 +8,20 @@ one person, and when the rivals score high too.
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from facecore._util.checks import check_number
+from facecore.networks.network import Thresholds
 
-UNLIKE, AMBIGUOUS = "unlike", "ambiguous"
+UNLIKE, AMBIGUOUS, UNCALIBRATED = "unlike", "ambiguous", "uncalibrated"
 #: The share of strangers that the floors are set for.
 DEFAULT_RATE = 0.01
 #: The best person, and the rivals whom a decision looks at.
 PEOPLE_COMPARED = 5
 
-#: The floors were set on galleries of up to this many people.
-_PEOPLE = 50
 #: The floor rises by this share of the rivals' excess over their usual level. As rivals score
 #: higher among more people, that is also this share of what a larger gallery needs.
 _RIVAL_SHARE = 0.5
@@ -36,30 +36,19 @@ _PHOTOS_COUNTED = 10
 #: The highest trials that it leans on; a rate rarer than those is extrapolated.
 _ANCHOR = 5
 #: It takes this many people to loosen at all, and with as many it loosens by half.
-_FEWEST_PEOPLE = 5
+FEWEST_PEOPLE = 5
+
+#: The thresholds that are scores, and those that are differences between scores.
+_LEVELS = "floor", "rival_level", "unrelated"
+_DIFFERENCES = "lead", "per_decade", "most_loosening", "doubt"
 
 
 def check_rate(rate: float) -> float:
     return check_number("false_accept_rate", rate, 1e-9, 0.5)
 
 
-@dataclass(frozen=True)
-class Rule:
-    """One method's constants, in the units of its score. docs/strangers.md has their figures."""
-
-    #: What the best person must score at the default rate, and lead the next by.
-    floor: float
-    lead: float
-    #: The mean score of the rivals, above which the floor rises.
-    rival_level: float
-    #: How much higher a score is that a tenth as many strangers reach.
-    per_decade: float
-    #: Nine in ten pairs of strangers score less than this.
-    unrelated: float
-    #: The most that calibration may lower the floor: look-alikes that it never saw must still fail.
-    most_loosening: float
-    #: A face that scores within this of the floor gets a thorough look before it is decided.
-    doubt: float = 0.0
+class Rule(Thresholds):
+    """A method's thresholds, applied."""
 
     @property
     def lowest_floor(self) -> float:
@@ -68,7 +57,9 @@ class Rule:
 
     def floor_for(self, rate: float, people: int, photos: int) -> float:
         """The floor for one of ``people``, who has ``photos`` enrolled."""
-        chances = max(people / _PEOPLE, 1) ** (1 - _RIVAL_SHARE) * max(photos, 1) ** _PHOTO_POWER
+        chances = (
+            max(people / self.people, 1) ** (1 - _RIVAL_SHARE) * max(photos, 1) ** _PHOTO_POWER
+        )
         return self.floor + self.per_decade * math.log10(chances * DEFAULT_RATE / rate)
 
     def margin(self, scores: Sequence[float], floor: float, people: int) -> float:
@@ -83,14 +74,36 @@ class Rule:
         self, scores: Sequence[float], floor: float, people: int, offset: float = 0.0
     ) -> str | None:
         """Why the best person does not get the name, or None if they do."""
+        if not self.has_floor:
+            return UNCALIBRATED
         floor = max(floor + offset, self.lowest_floor)
         if scores[0] < floor:
             return UNLIKE
         is_close = len(scores) > 1 and scores[0] - scores[1] < self.lead
         return AMBIGUOUS if is_close or self.margin(scores, floor, people) < 0 else None
 
+    def distance(self, scores: Sequence[float], floor: float, people: int) -> float:
+        """How far the best person is from the floor, in deciding whether to look again."""
+        return abs(self.margin(scores, floor, people) if self.doubts_rivals else scores[0] - floor)
+
+    def rescaled(self, middle: float, ratio: float) -> Self:
+        """The same rule for scores that are ``middle`` plus ``ratio`` times these."""
+        levels = {name: middle + ratio * vars(self)[name] for name in _LEVELS}
+        return replace(self, **levels, **{name: ratio * vars(self)[name] for name in _DIFFERENCES})
+
     def offset_for(self, margins_by_person: Collection[Sequence[float]], rate: float) -> float:
-        """How far to move the floor so that at most ``rate`` of such strangers clear it."""
+        """How far calibration moves the floor, given strangers' margins."""
+        offset, allowed = self._measured_offset(margins_by_person, rate)
+        people = len(margins_by_person)
+        # A few trials may raise the floor, but only those enough to show the rate may lower it.
+        if offset >= 0 or allowed < 1 or people < FEWEST_PEOPLE:
+            return max(offset, 0.0)
+        return max(offset * people / (people + FEWEST_PEOPLE), -self.most_loosening)
+
+    def _measured_offset(
+        self, margins_by_person: Collection[Sequence[float]], rate: float
+    ) -> tuple[float, float]:
+        """The move after which ``rate`` of such strangers clear the floor; and how many that is."""
         margins = np.concatenate(list(margins_by_person))
         counts = np.array([len(each) for each in margins_by_person])
         weights = np.repeat(np.minimum(counts, _PHOTOS_COUNTED) / counts, counts)
@@ -100,9 +113,4 @@ class Rule:
         measured, anchor = np.searchsorted(passing, [allowed, max(allowed, _ANCHOR)], "right")
         beyond = self.per_decade * math.log10(max(_ANCHOR / allowed, 1))
         offset = max(margins[measured] + 1e-6, margins[min(anchor, len(margins) - 1)] + beyond)
-        # A few trials may raise the floor, but only those enough to show the rate may lower it.
-        if offset >= 0 or allowed < 1 or len(counts) < _FEWEST_PEOPLE:
-            return max(float(offset), 0.0)
-        return max(
-            float(offset) * len(counts) / (len(counts) + _FEWEST_PEOPLE), -self.most_loosening
-        )
+        return float(offset), float(allowed)

@@ -10,7 +10,7 @@ from facecore._util.arrays import Array
 from facecore.faces.face import Face
 from facecore.faces.finder import Finder
 from facecore.matching.cues import Cue, Query, best_columns
-from facecore.matching.methods import METHODS
+from facecore.matching.methods import Method
 
 #: What each of a method's cues has seen of some faces.
 Observed: TypeAlias = tuple[Array, ...]
@@ -23,7 +23,7 @@ class Index:
     It never changes, so whoever holds one needs no lock. Changing it gives a new one.
     """
 
-    method: str
+    method: Method
     cues: tuple[Cue, ...]
     #: The person in each column of the scores. The column of one who has gone is used again.
     names: list[Any] = field(default_factory=list)
@@ -32,8 +32,8 @@ class Index:
     owners: Array = field(default_factory=lambda: np.empty(0, np.uint32))
 
     @classmethod
-    def empty(cls, method: str) -> Self:
-        return cls(method, tuple(cue() for cue in METHODS[method].cues))
+    def empty(cls, method: Method) -> Self:
+        return cls(method, method.cues())
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -49,8 +49,17 @@ class Index:
         for cue in self.cues:
             cue.prepare(finder)
 
+    def located(self, face: Face, finder: Finder) -> Face:
+        """A crop with its landmarks, if this method has the detector to find them with."""
+        return finder.with_layout(face) if self.method.network else face
+
     def observe(self, faces: Sequence[Face], finder: Finder, thorough: bool = False) -> Observed:
-        return tuple(cue.observe(faces, finder, thorough) for cue in self.cues)
+        """Probes. None of them bears on what is seen of another."""
+        return tuple(cue.observe(faces, finder, thorough, False) for cue in self.cues)
+
+    def observe_new(self, faces: Sequence[Face], finder: Finder, thorough: bool = True) -> Observed:
+        """Faces to add, each as it would be seen once those before it had been added."""
+        return tuple(cue.observe(faces, finder, thorough, True) for cue in self.cues)
 
     def templates_of(self, observed: Observed) -> Array:
         """A row of bytes for each face: its cues' templates, end to end."""
@@ -64,6 +73,11 @@ class Index:
 
     def templates(self) -> Array:
         return np.hstack([cue.templates() for cue in self.cues])
+
+    def vectors(self, observed: Observed | None = None) -> Array:
+        """The network's vector for each template, or for each of some faces."""
+        cue: Any = self.cues[0]
+        return np.asarray((cue.records if observed is None else observed[0])["vector"])
 
     def positions(self, name: Hashable) -> Array:
         """Where a person's templates are."""
@@ -106,7 +120,7 @@ class Index:
 
     def scores(self, observed: Observed, search: str, top: int) -> Array:
         """Scores ``(faces, columns)``; minus infinity in a column that is nobody's."""
-        return METHODS[self.method].fuse(*self.cue_scores(observed, search, top))
+        return self.method.fuse(*self.cue_scores(observed, search, top))
 
     def rank(self, observed: Observed, top: int, search: str = "quick") -> list[tuple[Any, float]]:
         """The ``top`` people most like one face, best first, with their scores."""
@@ -120,7 +134,7 @@ class Index:
 
     def _parts(self, templates: Array) -> Iterator[tuple[Cue, Array]]:
         if templates.shape[1:] != (self.template_bytes,):
-            raise ValueError(f"a template of {self.method} has {self.template_bytes} bytes")
+            raise ValueError(f"a template of {self.method.name} has {self.template_bytes} bytes")
         start = 0
         for cue in self.cues:
             yield cue, np.ascontiguousarray(templates[:, start : start + cue.template_bytes])

@@ -1,51 +1,59 @@
 """The ways of matching: which cues each has, how it joins their scores, and its rule."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
 
 from facecore._util.arrays import Array
+from facecore._util.checks import check_choice
+from facecore._util.files import PathLike
 from facecore.matching.cues import Cue, ElasticCue, NetworkCue
 from facecore.matching.decision import Rule
+from facecore.networks.choice import choose, is_same
+from facecore.networks.network import Network
 
-#: The elastic score's weight in the hybrid, and the value at which it adds nothing. With less
-#: weight, hard light loses its rank-1; with more, snapshots lose their names.
-_ELASTIC_WEIGHT, _ELASTIC_NEUTRAL = 0.4, 0.12
+#: The methods that a gallery may use. An estimator may also use a ``"network"`` alone.
+MATCHERS = ("hybrid", "elastic")
+# The floor is the lowest that keeps strangers to 2% on every set in docs/strangers.md.
+_ELASTIC_RULE = Rule(
+    floor=0.225, lead=0.015, rival_level=0.11, per_decade=0.045, unrelated=0.13, most_loosening=0.04
+)
 
 
 @dataclass(frozen=True)
 class Method:
-    #: In the order of searching: each cue's favourites get exact scores from the next.
-    cues: tuple[Callable[[], Cue], ...]
-    rule: Rule
-    fuse: Callable[..., Array] = lambda scores: scores
+    name: str = "elastic"
+    network: Network | None = None
 
+    @classmethod
+    def asked(cls, name: str | None, network: PathLike | None, cropped: bool) -> Self:
+        """The method that a user's options mean. Crops are matched elastically unless they say."""
+        check_choice("method", name, [*MATCHERS, None])
+        if name == "elastic" or (name is None and network is None and cropped):
+            return cls()
+        return cls("hybrid", choose(network))
 
-def _fuse(network: Array, elastic: Array) -> Array:
-    return network + _ELASTIC_WEIGHT * (elastic - _ELASTIC_NEUTRAL)
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(**vars(self.network.thresholds)) if self.network else _ELASTIC_RULE
 
+    def cues(self) -> tuple[Cue, ...]:
+        """In the order of searching: each cue's favourites get exact scores from the next."""
+        if self.network is None:
+            return (ElasticCue(),)
+        elastic = ElasticCue(only_confirms=self.network.joining.only_adds)
+        return (NetworkCue.empty(self.network), elastic)[: 2 if self.name == "hybrid" else 1]
 
-# The elastic floor is the lowest that keeps strangers to 2% on every set in docs/strangers.md. The
-# network's leaves a margin for people unlike those of its training photos.
-_ELASTIC = Rule(
-    floor=0.225, lead=0.015, rival_level=0.11, per_decade=0.045, unrelated=0.13, most_loosening=0.04
-)
-_NETWORK = Rule(
-    floor=0.0,
-    lead=0.02,
-    rival_level=-0.17,
-    per_decade=0.07,
-    unrelated=-0.13,
-    most_loosening=0.07,
-    doubt=0.03,
-)
-METHODS = {
-    "elastic": Method((ElasticCue,), _ELASTIC),
-    "hybrid": Method((NetworkCue, ElasticCue), _NETWORK, _fuse),
-    "resnet": Method((NetworkCue,), _NETWORK),
-}
-#: Those that a gallery may use.
-MATCHERS = ("hybrid", "elastic")
+    def fuse(self, first: Array, elastic: Array | None = None) -> Array:
+        if self.network is None or elastic is None:
+            return first
+        weight, neutral, only_adds = self.network.joining
+        return first + weight * (
+            np.maximum(elastic - neutral, 0) if only_adds else elastic - neutral
+        )
 
-
-def default_method(cropped: bool) -> str:
-    return "elastic" if cropped else "hybrid"
+    def is_same(self, other: Self) -> bool:
+        """Whether the two make the same templates."""
+        return self.name == other.name and is_same(self.network, other.network)

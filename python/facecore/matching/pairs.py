@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from facecore._util.checks import check_choice
 from facecore._util.files import PathLike
 from facecore.faces.finder import AnyPhoto, Finder
+from facecore.faces.quality import EYES_HIDDEN, has_hidden_eyes
 from facecore.matching.decision import DEFAULT_RATE, check_rate
 from facecore.matching.index import Index
-from facecore.matching.methods import MATCHERS, METHODS, default_method
+from facecore.matching.methods import Method
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ class Verification:
     score : float
         Against that person; higher is more alike.
     problem : str or None
-        ``"no face"`` or ``"blank"``, if there was nothing to compare.
+        ``"no face"`` or ``"blank"``, if there was nothing to compare. From ``same_person``,
+        ``"eyes hidden"`` if both faces wear dark glasses, which make strangers alike.
     """
 
     accepted: bool
@@ -55,19 +56,25 @@ def same_person(
         Whether the pictures are face crops already.
     bgr : bool
         Whether colour arrays are in OpenCV's order.
-    detector, network : path, optional
-        The models' files, instead of those that are found or downloaded.
+    detector : path, optional
+        YuNet's ONNX file, instead of the one that is found or downloaded.
+    network : {"sface", "dlib"} or path, optional
+        As for ``Gallery``, except that a network of your own has no floor to decide by.
     """
-    rate, method = check_rate(false_accept_rate), method or default_method(cropped)
-    check_choice("method", method, MATCHERS)
-    finder, index = Finder(detector, network, bgr), Index.empty(method)
+    rate, chosen = check_rate(false_accept_rate), Method.asked(method, network, cropped)
+    if not chosen.rule.has_floor:
+        raise ValueError(f"no floor is known for {network}; calibrate a gallery, or use embed")
+    finder, index = Finder(detector, bgr), Index.empty(chosen)
     index.prepare(finder, cropped)
     found = [finder.find(each, cropped=cropped) for each in (photo, other)]
     if problem := found[0].problem or found[1].problem:
         return Verification(False, problem=problem)
-    observed = index.observe([each.faces[0] for each in found], finder, thorough=True)
+    faces = [index.located(each.faces[0], finder) for each in found]
+    observed = index.observe(faces, finder, thorough=True)
     index = index.added([0, 1], index.templates_of(observed))
     # Each way round, so that the order of the photos does not matter.
     scores = index.scores(observed, "exhaustive", 2)
     score = float(scores[0, 1] + scores[1, 0]) / 2
-    return Verification(score >= METHODS[method].rule.floor_for(rate, people=1, photos=1), score)
+    if all(map(has_hidden_eyes, faces)):
+        return Verification(False, score, EYES_HIDDEN)
+    return Verification(score >= chosen.rule.floor_for(rate, people=1, photos=1), score)
