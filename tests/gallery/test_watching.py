@@ -10,7 +10,7 @@ import facecore as fc
 import numpy as np
 import pytest
 from clips import compose, head, save, walk
-from facecore.faces.tracker import Tracker
+from facecore.video.following import Tracker
 
 
 @pytest.fixture(scope="module", params=["hybrid", "elastic"])

@@ -14,7 +14,6 @@ from facecore._util.checks import check_choice, check_count, check_path
 from facecore._util.files import PathLike
 from facecore.faces.finder import AnyPhoto, Finder
 from facecore.faces.quality import EYES_HIDDEN
-from facecore.faces.video import Recording, Source, open_video
 from facecore.gallery import (
     calibration,
     drawing,
@@ -48,6 +47,7 @@ from facecore.matching.pairs import Verification
 from facecore.networks.choice import choose
 from facecore.storage import backups
 from facecore.storage.transactions import File
+from facecore.video.sources import Recording, Source, open_video
 
 _REMEDIES = {
     enrolment.SEVERAL_FACES: "; pick one with find_faces",

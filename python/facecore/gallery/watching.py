@@ -16,8 +16,6 @@ from facecore._util.arrays import Array
 from facecore.faces import search
 from facecore.faces.face import box_of, cut_out
 from facecore.faces.photo import Photo
-from facecore.faces.tracker import Track, Tracker
-from facecore.faces.video import Recording, Video
 from facecore.gallery.drawing import annotate
 from facecore.gallery.results import Match, Sighting
 from facecore.gallery.roster import Roster
@@ -25,6 +23,8 @@ from facecore.gallery.session import Session
 from facecore.images.decoding import Picture, as_bytes
 from facecore.matching.decision import PEOPLE_COMPARED
 from facecore.matching.index import Index, Observed
+from facecore.video.following import Track, Tracker
+from facecore.video.sources import Recording, Video
 
 #: An appearance ends after this many seconds unseen.
 GAP = 1.0

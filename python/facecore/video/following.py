@@ -10,7 +10,7 @@ from facecore.faces import search
 from facecore.faces.detector import Detection, Detector
 from facecore.faces.geometry import Frame
 from facecore.faces.photo import Photo
-from facecore.faces.video import opencv
+from facecore.video.sources import opencv
 
 #: Every frame is searched for large faces. Small ones are looked for this often, in seconds,
 #: in a copy with at most this many pixels on its longer side.

@@ -1,0 +1,1 @@
+"""Frames in and out, and following faces through them."""
