@@ -6,12 +6,11 @@ import platform
 import re
 import subprocess
 import sys
-import timeit
 from pathlib import Path
 
 from facecore import _native
+from timing import IS_WIDE, mean_seconds
 
-IS_WIDE = _native.get_simd_level() == "avx512"
 # Before NumPy loads: every peer gets one thread, as we do.
 os.environ.update(
     dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -31,8 +30,6 @@ RATIOS = Table(["work", "peer", "ours", "theirs", "ratio", "target", ""], [])
 MEASURES = Table(["measure", "found", "limit", ""], [])
 #: Tables with columns of their own, by their titles.
 GRIDS = {}
-#: Rivals take this many turns, each of about this many seconds, so that drift hits them alike.
-TURNS, TURN_SECONDS = 4, 0.06
 
 
 def pytest_addoption(parser):
@@ -44,18 +41,6 @@ def duration(seconds):
         s for s in ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns")) if seconds * s[0] >= 1
     )
     return f"{seconds * scale:.3g} {unit}"
-
-
-def mean_seconds(*functions):
-    """The mean time of each, once it has warmed up."""
-    for function in functions:
-        function()
-    counts = [int(TURN_SECONDS / timeit.timeit(f, number=1)) + 1 for f in functions]
-    turns = [
-        [timeit.timeit(f, number=n) / n for f, n in zip(functions, counts, strict=True)]
-        for _ in range(TURNS)
-    ]
-    return np.mean(turns, axis=0).tolist()
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import functools
 import tempfile
 
-import clips
 import cv2
 import facecore as fc
 import numpy as np
@@ -189,35 +188,3 @@ def beside_peers():
     systems += ["OpenCV SFace", "OpenCV SFace, tuned"]
     systems += ["face_recognition", "face_recognition, tuned", "OpenCV LBPH, tuned"]
     return Table(["", *map(SETS.get, names)], list(map(list, zip(systems, *columns, strict=True))))
-
-
-def _clip(random, photos, length):
-    """Two enrolled people and two strangers, who return in short clips and cross in long ones."""
-    people = [*random.choice(10, 2, replace=False), *(10 + random.choice(10, 2, replace=False))]
-    walks, firsts = [], (0, 50) if length < 30 else (0,)
-    for place, person in enumerate(random.permutation(people)):
-        head = clips.head(photos[person, random.choice([1, 4, 5])], random.integers(120, 170))
-        side, y = place % 2, 20 + 230 * (place // 2) + random.integers(20)
-        start, end = 10 + 450 * side, 460 - 450 * side if length > 30 else 40 + 390 * side
-        walks += [clips.walk(head, n, n + length - 1, (start, y), (end, y)) for n in firsts]
-    frames = list(clips.compose(walks, firsts[-1] + length, random.integers(1000)))
-    return frames, [str(person) for person in people[:2]], firsts
-
-
-def video():
-    photos, rows = np.array(fc.datasets.load("imm").paths).reshape(20, 6), []
-    with tempfile.TemporaryDirectory() as folder:
-        galleries = [fc.Gallery(f"{folder}/{m}", method=m, bgr=True) for m in METHODS]
-        for gallery in galleries:
-            gallery.enroll_all((str(n), photos[n, 0]) for n in range(10))
-        for length, count in (10, 25), (1000, 25):
-            random, totals = np.random.default_rng(0), np.zeros((2, 3))
-            for frames, present, firsts in (_clip(random, photos, length) for _ in range(count)):
-                for total, gallery in zip(totals, galleries, strict=True):
-                    names = [each.name for each in gallery.watch(frames)]
-                    right = sum(min(names.count(name), len(firsts)) for name in present)
-                    wrong = sum(name not in (None, *present) for name in names)
-                    total += np.array([right, wrong, len(names) / 2]) / (2 * len(firsts) * count)
-            for method, (right, wrong, sightings) in zip(METHODS, totals, strict=True):
-                rows.append([length, method, right, wrong, f"{sightings:.2f}"])
-    return table(["frames", "method", "named", "strangers", "sightings per appearance"], rows)

@@ -87,7 +87,9 @@ TABLES += [
     open_set.upgraded,
     open_set.look_alikes,
     open_set.dense_groups,
-    open_set.video,
+    videos.video,
+    videos.changes,
+    videos.arrivals,
 ]
 
 

@@ -1,5 +1,6 @@
 """Video composed from still photos of faces, which move over a backdrop in noise."""
 
+import av
 import cv2
 import numpy as np
 
@@ -40,9 +41,15 @@ def compose(walks, count, seed=0):
         yield cv2.imdecode(data, cv2.IMREAD_COLOR)
 
 
-def save(frames, path, fps=30):
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, SIZE)
-    for frame in frames:
-        writer.write(frame)
-    writer.release()
+def save(frames, path, fps=30, times=None, **options):
+    """BGR frames as H.264, at their ``times`` in frames if those are given."""
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
+        for number, pixels in enumerate(frames):
+            if not number:
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
+            frame = av.VideoFrame.from_ndarray(pixels, "bgr24")
+            frame.pts = number if times is None else times[number]
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
     return path

@@ -15,7 +15,7 @@ import strangers
 from facecore import _native
 from facecore._util import files
 from facecore.datasets import named
-from facecore.networks import dlib, sface, yunet
+from facecore.networks import dlib, minifasnet, sface, yunet
 from hypothesis import settings
 from marks import FIXTURES
 
@@ -40,6 +40,8 @@ def offline(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("FACECORE_DATA", str(DATA))
     monkeypatch.setattr(named, "ORL_URL", "unreachable://orl.zip")
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    unreachable = [replace(model, url="unreachable://model") for model in minifasnet.MODELS]
+    monkeypatch.setattr(minifasnet, "MODELS", unreachable)
     for module in yunet, dlib, sface:
         monkeypatch.setattr(module, "MODEL", replace(module.MODEL, url="unreachable://model"))
 

@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+import warnings
 
 import facecore as fc
 import numpy as np
@@ -59,7 +60,9 @@ def open_set_rates(faces, method, enrolled=None, draws=10, probes=200, calibrate
             )
             if calibrate_on:
                 some = np.random.default_rng(draw).permutation(len(calibrate_on))[:1000]
-                gallery.calibrate((calibrate_on.labels[n], photo_of(calibrate_on, n)) for n in some)
+                visitors = [(calibrate_on.labels[n], photo_of(calibrate_on, n)) for n in some]
+                with warnings.catch_warnings(action="ignore"):  # Of those who get a name.
+                    gallery.calibrate(visitors)
             for n in theirs:
                 match = gallery.identify(photo_of(faces, n))
                 first.append(bool(match.candidates) and match.candidates[0].name == faces.labels[n])

@@ -13,6 +13,7 @@ import cv2
 import facecore as fc
 import pytest
 from facecore.cli import app
+from facecore.video import sources
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
@@ -42,9 +43,13 @@ def office(data_path, tmp_path, monkeypatch):
     heads = clips.head("door.jpg", 260), clips.head(imm / "04-5m.jpg", 200)
     walks = [clips.walk(head, 0, 4, (10 + 330 * n, 50)) for n, head in enumerate(heads)]
     cv2.imwrite("group.jpg", next(clips.compose(walks, 1)))
-    clip, capture = clips.save(clips.compose(walks, 5), "class.mp4"), cv2.VideoCapture
+    clip = clips.save(clips.compose(walks, 5), "class.mp4")
+    clips.save([cv2.imread("door.jpg")] * 3, "ada.mp4")
+    for path in data_path("spoof").glob("*.jpg"):
+        Path("attempts", path.stem).mkdir(parents=True)
+        shutil.copy(path, f"attempts/{path.stem}")
     Path("roster.csv").write_text("name,photo\nAda,ada.jpg\n")
-    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture(clip))
+    monkeypatch.setattr(sources, "_camera", lambda _: sources.Decoder(clip))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 

@@ -95,7 +95,9 @@ def test_only_a_close_call_gets_a_second_look_and_all_agree_on_it(real, tmp_path
         monkeypatch.setattr(SFace, "run", lambda *a: runs.append(len(a[1])) or run(*a))
         score = gallery.identify(probe).score
         assert runs == [1]
-        gallery._session.write(lambda store, _: store.configure(offset=score - rule.floor))
+        gallery._session.write(
+            lambda store, _: store.configure(offset=score - rule.floor - rule.few)
+        )
         match = gallery.identify(probe)
         assert (match.score != score, runs) == (True, [1, 1, 2])
         assert bool(gallery.verify("Ada", probe)) == bool(match)

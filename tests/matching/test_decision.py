@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from facecore.matching.decision import Rule
@@ -35,6 +37,11 @@ def test_the_floor_rises_with_a_strangers_chances():
     assert RULE.floor_for(0.01, 1, 1) == RULE.floor_for(0.01, 50, 1) == 0.2
     assert RULE.floor_for(0.001, 1, 1) == pytest.approx(0.25) == RULE.floor_for(0.01, 5000, 1)
     assert RULE.floor_for(0.01, 1, 100) == pytest.approx(0.265)
+
+
+def test_the_floor_is_higher_where_there_are_too_few_rivals():
+    rule = replace(RULE, few=0.02)
+    assert [rule.floor_for(0.01, people, 1) for people in (4, 5)] == pytest.approx([0.22, 0.2])
 
 
 def test_few_trials_never_leave_a_measured_false_accept():

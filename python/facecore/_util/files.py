@@ -1,12 +1,13 @@
 """Where data is looked for, and how files are replaced."""
 
+import itertools
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -86,6 +87,20 @@ def replacing(path: PathLike, suffix: str = ".tmp") -> Iterator[Path]:
             raise OSError(error.errno, error.strerror, str(path)) from None
         draft.replace(target)
     sync_folder(target.parent)
+
+
+def save_new_jpeg(image: Any, folder: Path, stem: str) -> Path:
+    """Save a PIL image that only its owner can read, under a name that is not taken."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        target = folder / f"{stem}{f'-{number}' * (number > 1)}.jpg"
+        with (
+            suppress(FileExistsError),
+            open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+        ):
+            image.save(file, "JPEG", quality=90)
+            break
+    return target
 
 
 def sync_file(path: Path) -> None:

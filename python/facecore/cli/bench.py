@@ -50,7 +50,7 @@ def _running(jobs: int) -> common.Decorator:
 @click.option(
     "--protocol",
     help="random-k (the default), first-k, single-sample, leave-one-out, k-fold, fixed "
-    "(the default if the data has a split column), subsets, open-set or pairs.",
+    "(the default if the data has a split column), subsets, open-set, pairs or liveness.",
 )
 @click.option("--train", type=int, help="Images per person; 1 by default.")
 @click.option("--enrolled", type=int, help="People to enrol in open-set; half by default.")
@@ -81,11 +81,15 @@ def evaluate(
     """Measure and compare methods on a data set.
 
     DATA is orl, yaleb, yale100, yale, imm, gt, lfw, ar, jaffe, feret or cas-peal; a folder with one
-    folder per person; a CSV or .xlsx manifest; or a .mat file.
+    folder per person; a CSV or .xlsx manifest; or a .mat file. For --protocol liveness it is a
+    folder with a folder called live, and one for each kind of attack.
     """
     from facecore import evaluation
     from facecore.evaluation import records
 
+    if options["protocol"] == "liveness":
+        _refuse_given([*(set(options) - {"data", "protocol"}), "report"], "--protocol liveness")
+        return common.show(evaluation.measure_liveness(options["data"]), form)
     _check_report(report)
     if save_splits:
         records.check_splits_target(save_splits)
@@ -112,6 +116,7 @@ def evaluate(
         evaluation.save_splits(found[0].splits, found[0].faces, save_splits)
     if report:
         evaluation.write_report(found, report, far)
+    return None
 
 
 def _check_report(path: Path | None) -> None:
@@ -152,12 +157,12 @@ def _imported(name: str) -> Any:
     )
 
 
-def _refuse_given(names: Iterable[str]) -> None:
+def _refuse_given(names: Iterable[str], by: str = "--rerun repeats a run as it was, so it") -> None:
     context = click.get_current_context()
     for name in names:
         if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE:
             option = name.rstrip("_").replace("_", "-")
-            raise ValueError(f"--rerun repeats a run as it was, so it cannot take --{option}")
+            raise ValueError(f"{by} cannot take --{option}")
 
 
 def _compare(

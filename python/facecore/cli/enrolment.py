@@ -50,9 +50,10 @@ def enroll(
     """Add people to a gallery, which is made if there is none.
 
     PHOTOS are files named after their person, a folder of those, a folder with one folder per
-    person, or a CSV or .xlsx roster with name and photo columns.
+    person, or a CSV or .xlsx roster with name and photo columns. With --name, they may be clips.
     """
     from facecore.images.people import image_files, named_photos
+    from facecore.video.sources import SUFFIXES
 
     pairs = named_photos(
         photos if name is None else [(name, p) for p in image_files(photos)], encoding
@@ -62,12 +63,16 @@ def enroll(
     if not gallery.exists():
         _fail_early(pairs if compare else [], **options)
     chosen = [(p[0], _pick(p[1], face, options["detector"])) for p in pairs] if face else pairs
+    clips = [path for _, path, *_ in pairs if name and path.suffix.lower() in SUFFIXES]
     with galleries.open_gallery(gallery, create=True, **options) as people:
+        from_clips = [result for clip in clips for result in people.enroll_video(str(name), clip)]
+        pairs, chosen = ([p for p in each if p[1] not in clips] for each in (pairs, chosen))
         results = people.enroll_all(chosen, compare=compare, progress=common.has_terminal())
+        results += from_clips
         failed = sum(result.is_failure for result in results)
         if options["far"] is not None and failed < len(results):
             people.set_false_accept_rate(options["far"])
-        for (_, path, *_), result in zip(pairs, results, strict=True):
+        for (_, path, *_), result in zip(pairs, results, strict=False):
             if annotate and not str(result.skipped).startswith("unreadable"):
                 with warnings.catch_warnings(action="ignore"):  # It may still be empty.
                     galleries.write_annotated(path, people.identify_all(path), annotate)

@@ -1,7 +1,6 @@
 """What the commands for galleries share."""
 
-import itertools
-import os
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +38,21 @@ annotate = click.option(
 )
 
 
+def live(command: common.Command) -> common.Command:
+    """The command gets ``live`` as a gallery takes it."""
+
+    @click.option("--live", is_flag=True, help="Name only faces that are judged to be live.")
+    @click.option("--live-threshold", type=float, help="The same, at another threshold than 0.5.")
+    @functools.wraps(command)
+    def run(live: bool, live_threshold: float | None, **options: Any) -> Any:
+        from facecore.faces.liveness import threshold_of
+
+        threshold = threshold_of(live if live_threshold is None else live_threshold)
+        return command(live=threshold or False, **options)
+
+    return run
+
+
 def open_gallery(
     path: Path,
     cropped: bool = False,
@@ -62,16 +76,8 @@ def open_to_recognise(path: Path, cropped: bool = False, **options: Any) -> "Gal
 
 
 def write_annotated(path: Path, matches: list["Match"], folder: Path) -> None:
-    """A copy of a photo that only its owner can read, under a name that is not taken."""
+    from facecore._util.files import save_new_jpeg
     from facecore.gallery import drawing
 
     image = drawing.annotate(path, matches, numbered=len(matches) > 1)
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        target = folder / f"{path.stem}-faces{f'-{number}' * (number > 1)}.jpg"
-        try:
-            with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                image.save(file, "JPEG", quality=90)
-                return
-        except FileExistsError:
-            continue
+    save_new_jpeg(image, folder, f"{path.stem}-faces")

@@ -1,6 +1,5 @@
 """Commands that name faces."""
 
-import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from facecore.cli import common, galleries
 from facecore.cli.common import ERROR, NO_MATCH, PATH
 
 if TYPE_CHECKING:
-    from facecore.gallery import Match, Sighting
+    from facecore.gallery import Match
 
 
 _recognising = common.together(galleries.cropped, galleries.far, galleries.models, common.formats())
@@ -25,31 +24,37 @@ def _exit_code(rows: list[list[Any]]) -> int:
 @galleries.gallery
 @galleries.photos
 @galleries.annotate
+@galleries.live
 @_recognising
 def identify(
-    gallery: Path, photos: list[Path], annotate: Path | None, form: str, **options: Any
+    gallery: Path,
+    photos: list[Path],
+    annotate: Path | None,
+    live: bool | float,
+    form: str,
+    **options: Any,
 ) -> int:
     """Name every face in some photos. Exits with 0 only if all are known."""
     from facecore.gallery import Match
 
     def name_faces(path: Path) -> list["Match"]:
-        matches = people.identify_all(path) or [people.identify(path)]
+        matches = people.identify_all(path, live=live) or [people.identify(path)]
         if annotate:
             galleries.write_annotated(path, matches, annotate)
         return matches
 
     columns, rows = ["file", "result", "name", "score", "box", "reason"], []
+    columns += ["liveness"] * bool(live) + ["candidates"] * (form == "json")
     with galleries.open_to_recognise(gallery, **options) as people:
         for path, matches in common.each_photo(name_faces, photos):
             for match in matches or [Match(None, problem="error")]:
-                verdict = match.problem or ("match" if match else "stranger")
-                box = match.box if form == "json" else match.box and " ".join(map(str, match.box))
-                score = None if match.problem else match.score
-                row: list[Any] = [str(path), verdict, match.name, score, box, match.reason]
-                rows.append(
-                    row + [[each._asdict() for each in match.candidates]] * (form == "json")
-                )
-    common.show_rows(columns + ["candidates"] * (form == "json"), rows, form)
+                row = match.to_dict() | {"file": str(path)}
+                row["result"] = match.problem or ("match" if match else "stranger")
+                row["score"] = None if match.problem else match.score
+                if match.box and form != "json":
+                    row["box"] = " ".join(map(str, match.box))
+                rows.append([row[column] for column in columns])
+    common.show_rows(columns, rows, form)
     return _exit_code(rows)
 
 
@@ -57,19 +62,23 @@ def identify(
 @galleries.gallery
 @click.argument("name")
 @galleries.photos
+@galleries.live
 @_recognising
-def verify(gallery: Path, name: str, photos: list[Path], form: str, **options: Any) -> int:
+def verify(
+    gallery: Path, name: str, photos: list[Path], live: bool | float, form: str, **options: Any
+) -> int:
     """Check that the largest face in each photo is NAME. Exits with 0 only if all are."""
+    from facecore.gallery import Verification
+
     rows: list[list[Any]] = []
     with galleries.open_to_recognise(gallery, **options) as people:
-        for path, found in common.each_photo(lambda path: people.verify(name, path), photos):
-            verdict = (
-                "error" if found is None else found.problem or ("match" if found else "no match")
-            )
-            rows.append(
-                [str(path), verdict, name, None if found is None or found.problem else found.score]
-            )
-    common.show_rows(["file", "result", "name", "score"], rows, form)
+        for path, found in common.each_photo(lambda p: people.verify(name, p, live=live), photos):
+            found = Verification(False, problem="error") if found is None else found
+            verdict = found.problem or ("match" if found else "no match")
+            row: list[Any] = [str(path), verdict, name, None if found.problem else found.score]
+            rows.append(row + [found.reason, found.liveness] * bool(live))
+    columns = ["file", "result", "name", "score"] + ["reason", "liveness"] * bool(live)
+    common.show_rows(columns, rows, form)
     return _exit_code(rows)
 
 
@@ -120,52 +129,4 @@ def embed(photos: list[Path], form: str, **options: Any) -> int:
     return code
 
 
-@click.command()
-@galleries.gallery
-@click.argument("source")
-@click.option("--annotate", type=PATH, metavar="VIDEO", help="Write a new video with names on it.")
-@galleries.far
-@galleries.models
-@common.formats()
-def watch(gallery: Path, source: str, annotate: Path | None, form: str, **options: Any) -> None:
-    """List who appears in a video, and when, in seconds. Ctrl-C keeps the sightings so far.
-
-    SOURCE is a video file, or a camera's number. Each sighting is printed when it ends; --json
-    prints one object on each line.
-    """
-    import os
-
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We say what is wrong ourselves.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    video = int(source) if source.isdecimal() and not Path(source).is_file() else source
-    with galleries.open_to_recognise(gallery, **options) as people:
-        sightings = people.watch(video, annotate=annotate)
-        if form != "json":
-            print(
-                '"name","start","end","score"'
-                if form == "csv"
-                else "    start       end   score  name",
-                flush=True,
-            )
-        with contextlib.closing(sightings):
-            for sighting in sightings:
-                print(_line(sighting, form), flush=True)
-
-
-def _line(sighting: "Sighting", form: str) -> str:
-    import json
-
-    from facecore._util.text import printable
-    from facecore.reports.tables import Table
-
-    name, (start, end, score) = (
-        sighting.name,
-        (round(n, 3) for n in (sighting.start, sighting.end, sighting.score)),
-    )
-    table = Table(["name", "start", "end", "score"], [[name, start, end, score]])
-    if form == "text":
-        return f"{start:9.2f} {end:9.2f} {score:7.3f}  {printable(name or '(stranger)')}"
-    return table.csv().partition("\n")[2] if form == "csv" else json.dumps(table.records()[0])
-
-
-COMMANDS = (identify, verify, same, embed, watch)
+COMMANDS = (identify, verify, same, embed)

@@ -3,6 +3,7 @@
 from facecore.evaluation import metrics
 from facecore.evaluation.comparison import Comparison
 from facecore.evaluation.degradation import Degradation
+from facecore.evaluation.liveness import measure_liveness
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers import PAPERS
 from facecore.evaluation.protocols import PROTOCOLS, Protocol, Split
@@ -24,6 +25,7 @@ __all__ = [
     "compare",
     "evaluate",
     "load_splits",
+    "measure_liveness",
     "metrics",
     "paired_test",
     "read_record",

@@ -1,5 +1,6 @@
 """The faces that YuNet sees in one picture."""
 
+import cmath
 import functools
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -33,6 +34,11 @@ class Detection(NamedTuple):
     @property
     def width(self) -> float:
         return abs(self.across)
+
+    @property
+    def way_up(self) -> complex:
+        """Its tilt, to the nearest quarter turn."""
+        return complex(1j ** round(cmath.phase(self.across) / (cmath.pi / 2)))
 
     def placed(self, frame: Frame) -> Self:
         """The same face in the photo that ``frame`` is a view of."""

@@ -11,6 +11,7 @@ from facecore import _native
 from facecore._util.arrays import Array, Shape
 from facecore.faces.detector import Detection
 from facecore.faces.geometry import Frame
+from facecore.faces.liveness import Liveness, judge
 from facecore.faces.photo import Photo, view_of
 from facecore.faces.search import CROP_POINTS, SMALLEST_FACE
 from facecore.images.decoding import Picture, as_bytes
@@ -54,6 +55,8 @@ class Face:
         The landmarks in ``portrait`` as x + iy, in shares of its width and height, once known.
     wide : uint8 array or None
         For a face that was found in a photo, the portrait with a margin: RGB ``(192, 176, 3)``.
+    liveness : Liveness
+        Its ``score``, if the face was found with ``live``.
     """
 
     crop: Array = field(repr=False)
@@ -64,6 +67,7 @@ class Face:
     source: str | None = None
     layout: Array | None = field(default=None, repr=False)
     wide: Array | None = field(default=None, repr=False)
+    liveness: Liveness = field(default_factory=Liveness, repr=False)
 
 
 def layout_of(points: Array, shape: Shape) -> Array:
@@ -83,8 +87,8 @@ def is_blank(pixels: Array) -> bool:
     return bool(pixels.max() - pixels.min() < _BLANK)
 
 
-def cut_out(photo: Photo, found: Detection, source: str | None = None) -> Face:
-    """The face that the detector found."""
+def cut_out(photo: Photo, found: Detection, source: str | None = None, live: bool = False) -> Face:
+    """The face that the detector found, with its liveness if that is asked for."""
     wide = photo.view(Frame.fitting(WIDE_POINTS, found.points), WIDE_SHAPE)
     return Face(
         _crop(photo, found.points),
@@ -95,6 +99,7 @@ def cut_out(photo: Photo, found: Detection, source: str | None = None) -> Face:
         source,
         PORTRAIT_LAYOUT,
         wide,
+        judge(photo, found) if live else Liveness(),
     )
 
 

@@ -47,8 +47,10 @@ class Finder:
         self._detector = self._detector or Detector(self.detector_file)
         return self._detector
 
-    def find(self, photo: AnyPhoto, share: float = LARGEST, cropped: bool = False) -> Found:
-        """The faces down to ``share`` of the largest one's width, and perhaps some smaller."""
+    def find(
+        self, photo: AnyPhoto, share: float = LARGEST, cropped: bool = False, live: bool = False
+    ) -> Found:
+        """The faces down to ``share`` of the largest one's width, or only the ``LARGEST``."""
         if isinstance(photo, Face):
             return Found([photo])
         if cropped:
@@ -56,7 +58,8 @@ class Finder:
             return Found([], BLANK) if is_blank(face.crop) else Found([face])
         detector = self.detector
         with Photo(photo, self.bgr) as pixels:
-            faces = [cut_out(pixels, at, path_of(photo)) for at in search(detector, pixels, share)]
+            found = search(detector, pixels, share)[: 1 if share == LARGEST else None]
+            faces = [cut_out(pixels, at, path_of(photo), live) for at in found]
             if faces:
                 return Found(faces)
             is_flat = all(map(is_blank, pixels.smallest().transpose(2, 0, 1)))

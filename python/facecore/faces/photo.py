@@ -52,6 +52,13 @@ class Photo:
         halvings = max(math.floor(math.log2(abs(frame.step))), 0)
         return view_of(self._level(halvings), frame.shrunk(2**halvings), shape, border)
 
+    def sample(self, frame: Frame, shape: Shape) -> Array:
+        """What ``frame`` shows of the finest pixels at hand, neither averaged nor brightened."""
+        halvings = min(self._levels)
+        origin, step = frame.shrunk(2**halvings)
+        axes = origin, step, 1j * step
+        return _native.view(self._levels[halvings], axes, shape, "nearest", False)
+
     def pixels(self) -> Array:
         """The whole photo at its own size."""
         return self._level(0)

@@ -1,5 +1,7 @@
 """Whether a face will serve to recognise somebody by, and what to retake if not."""
 
+import math
+
 import numpy as np
 
 from facecore._util.arrays import Array
@@ -13,6 +15,8 @@ _SMALL = 48
 _BLURRED = 0.39
 #: How far the nose lies from between the eyes, over the distance between them.
 _TURNED = 0.3
+#: The detector is this sure of nearly every face that nothing hides.
+_WHOLE = 0.89
 #: Places in the common alignment: the cheeks and nose, the eyes, and a band below each eye.
 _SKIN = [np.s_[72:84, left : left + 14] for left in (30, 49, 68)]
 _EYES = [np.s_[47:63, left : left + 22] for left in (27, 63)]
@@ -50,6 +54,19 @@ def has_hidden_eyes(face: Face) -> bool:
 
     skin = median(*_SKIN)
     return median(*_EYES) < _DARK_EYES * skin and max(map(median, _BELOW_EYES)) < _DARK_BELOW * skin
+
+
+def is_clear(face: Face) -> bool:
+    """Whether a found face is plainly a whole one, facing the camera."""
+    is_turned = face.landmarks is not None and abs(_turn(face.landmarks)) > 2 * _TURNED
+    return face.confidence >= _WHOLE and not is_turned
+
+
+def merit(face: Face) -> float:
+    """Higher for a face that is larger, sharper and more frontal, to choose among one person's."""
+    width = min(face.box[2] if face.box else math.inf, COMMON_ALIGNMENT.side)
+    turn = 0.0 if face.landmarks is None else abs(_turn(face.landmarks))
+    return width * min(_sharpness(face.crop), 2 * _BLURRED) * face.confidence / (1 + turn)
 
 
 def _sharpness(crop: Array) -> float:

@@ -46,8 +46,8 @@ _CANDIDATE, _CONFIRMED, _UPRIGHT = 0.5, 0.8, 0.905
 _TURN_CONFIRMED = 0.87
 _QUARTER_TURNS = (1j, -1 + 0j, -1j)
 #: The turns that are tried, and by how much each must beat the best look so far. At 45 degrees
-#: YuNet may see no tilt at all.
-_TURNS = (_QUARTER_TURNS, 0.02), ((1j**0.5, 1j**-0.5), 0.02), ((1j**0.25, 1j**-0.25), 0.0)
+#: YuNet may see no tilt at all. The finest are for a face that leans.
+_TURNS = (_QUARTER_TURNS, 0.02), ((1j**0.5, 1j**-0.5), 0.02), ((1j**0.25, 1j**-0.25), 0.005)
 #: A face that leans this far, in radians, may lean further than YuNet saw.
 _LEANING = 0.17
 #: Of one copy's candidates, this many of the widest and of the surest may be the main face.
@@ -74,7 +74,7 @@ def search(detector: Detector, photo: Photo, share: float) -> list[Detection]:
     for step in others:
         if found and _SEEN_WIDTH * seen <= share * max(face.width for face in found):
             break
-        for turn in {1 + 0j, *map(_way_up, found[:1])}:
+        for turn in {1 + 0j, *(face.way_up for face in found[:1])}:
             scan(step * turn)
         seen = step
     return sorted(found, key=lambda face: -(face.width**2) * face.tallness)
@@ -129,10 +129,11 @@ def confirm(detector: Detector, photo: Photo, candidate: Detection) -> Detection
     """
     first = look_again(detector, photo, candidate.centre, candidate.across)
     # A look that has crept round to another way up may have stopped short, so it has no say.
-    best = first if first and _way_up(first) == _way_up(candidate) else None
+    best = first if first and first.way_up == candidate.way_up else None
     for turns, lead in _TURNS:
-        if best and best.confidence >= _UPRIGHT and not _leans(best):
-            break
+        is_finest = turns is _TURNS[-1][0]
+        if best and (not _leans(best) if is_finest else best.confidence >= _UPRIGHT):
+            continue
         start = best or candidate
         least = max(best.confidence + lead if best else 0, _TURN_CONFIRMED)
         looks = [look_again(detector, photo, start.centre, start.across * turn) for turn in turns]
@@ -143,7 +144,7 @@ def confirm(detector: Detector, photo: Photo, candidate: Detection) -> Detection
 
 
 def _leans(face: Detection) -> bool:
-    return abs(cmath.phase(face.across / _way_up(face))) > _LEANING
+    return abs(cmath.phase(face.across / face.way_up)) > _LEANING
 
 
 def look_again(
@@ -167,10 +168,6 @@ def look_again(
             break
         centre, across = face.centre, face.across
     return face
-
-
-def _way_up(face: Detection) -> complex:
-    return complex(1j ** round(cmath.phase(face.across) / (math.pi / 2)))
 
 
 def steps(shape: Shape) -> list[float]:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,9 @@ from facecore._util.files import PathLike
 from facecore.faces.finder import AnyPhoto, Finder
 from facecore.faces.quality import EYES_HIDDEN
 from facecore.gallery import (
+    attendance,
     calibration,
+    clips,
     drawing,
     enrolment,
     merging,
@@ -28,8 +30,10 @@ from facecore.gallery import (
 from facecore.gallery.formats import GALLERY
 from facecore.gallery.pictures import crops_of, record_of
 from facecore.gallery.results import (
+    Attendance,
     Calibration,
     Enrolment,
+    Event,
     Finding,
     Match,
     PhotoRecord,
@@ -39,6 +43,7 @@ from facecore.gallery.results import (
 from facecore.gallery.roster import Roster
 from facecore.gallery.session import Session
 from facecore.gallery.store import Settings, Store
+from facecore.gallery.watching import Options
 from facecore.images.people import Photos, check_name, named_photos
 from facecore.matching.decision import check_rate
 from facecore.matching.explanation import Explanation
@@ -47,14 +52,14 @@ from facecore.matching.pairs import Verification
 from facecore.networks.choice import choose
 from facecore.storage import backups
 from facecore.storage.transactions import File
-from facecore.video.sources import Recording, Source, open_video
+from facecore.video.sources import Source
 
 _REMEDIES = {
     enrolment.SEVERAL_FACES: "; pick one with find_faces",
     EYES_HIDDEN: "; strangers in dark glasses would match it, so retake it without",
 }
 
-Report = TypeVar("Report", Calibration, Enrolment, Upgrade)
+Report = TypeVar("Report", Attendance, Calibration, Enrolment, Upgrade)
 
 
 def _warned(report: Report) -> Report:
@@ -222,29 +227,38 @@ class Gallery:
         """
         return enrolment.enroll(self._session, named_photos(photos, encoding), compare, progress)
 
-    def identify(self, photo: AnyPhoto, top: int = 5) -> Match:
+    def enroll_video(self, name: str, clip: Source) -> list[Enrolment]:
+        """Add a few sharp, different frames of a clip, which is anything that ``watch`` takes.
+
+        Raises ValueError if it shows nobody, or more than one person.
+        """
+        name = check_name(name)
+        return self.enroll_all([(name, face) for face in clips.choose_faces(self._session, clip)])
+
+    def identify(self, photo: AnyPhoto, top: int = 5, *, live: bool | float = False) -> Match:
         """Who the largest face in a photo is, with the ``top`` most alike people.
 
-        The search stops at the smallest copy of the photo that shows a face.
+        The search stops at the smallest copy of the photo that shows a face. With ``live``, only a
+        face that is judged to be live gets a name; a number sets the threshold, which is 0.5.
         """
-        return recognition.identify(self._session, photo, check_count("top", top), False)[0]
+        return recognition.identify(self._session, photo, check_count("top", top), False, live)[0]
 
-    def identify_all(self, photo: AnyPhoto, top: int = 5) -> list[Match]:
+    def identify_all(
+        self, photo: AnyPhoto, top: int = 5, *, live: bool | float = False
+    ) -> list[Match]:
         """A match for every face of 16 pixels or more in a photo, largest first."""
-        matches = recognition.identify(self._session, photo, check_count("top", top), True)
+        matches = recognition.identify(self._session, photo, check_count("top", top), True, live)
         return [match for match in matches if not match.problem]
 
-    def verify(self, name: str, photo: AnyPhoto) -> Verification:
+    def verify(self, name: str, photo: AnyPhoto, *, live: bool | float = False) -> Verification:
         """Whether ``identify`` would give this name to the largest face in a photo."""
-        return recognition.verify(self._session, name, photo)
+        return recognition.verify(self._session, name, photo, live)
 
     def explain(self, name: str, photo: AnyPhoto) -> Explanation:
         """How the largest face in a photo fits a person, and what each cue made of it."""
         return recognition.explain_match(self._session, name, photo)
 
-    def watch(
-        self, source: Source, *, fps: float = 30, annotate: PathLike | None = None
-    ) -> Generator[Sighting, None, None]:
+    def watch(self, source: Source, **options: Unpack[Options]) -> Generator[Sighting, None, None]:
         """Yield one sighting for each appearance of a face in a video, once it has ended.
 
         An appearance ends after one second unseen. After Ctrl-C or an error, those still open
@@ -252,19 +266,36 @@ class Gallery:
 
         Parameters
         ----------
-        source : path, int or iterable of photos
-            A video file; a camera's number, whose frames are dropped so as not to lag; or
-            frames, of which none is dropped.
-        fps : float
-            Frames per second of an iterable.
-        annotate : path, optional
-            A new video file to write, with a box and a name on each face.
+        source : path, address, int, binary file or iterable of photos
+            A video file or a pipe; an RTSP or HTTP address; a camera's number; or frames. Only
+            cameras and endless streams drop frames, so as not to lag.
+        **options
+            ``fps`` is the frames per second of an iterable, 30 by default. ``annotate`` is a new
+            video file to write, with a box and a name on each face. ``live`` is as for
+            ``identify``. ``min_size`` and ``min_duration`` leave out faces that are narrower than
+            so many pixels, or stay for fewer seconds.
         """
-        self.prepare()
         recognition.warn_if_useless(self._session, self._session.roster(), 3)
-        video = open_video(source, fps, self._session.finder.bgr)
-        recording = None if annotate is None else Recording(annotate, video.fps)
-        return watching.watch(self._session, video, recording)
+        return watching.sightings(watching.events(self._session, source, **options))
+
+    def events(self, source: Source, **options: Unpack[Options]) -> Generator[Event, None, None]:
+        """Yield who arrives, is named and leaves, as it happens. It takes what ``watch`` does."""
+        recognition.warn_if_useless(self._session, self._session.roster(), 3)
+        return watching.events(self._session, source, **options)
+
+    def attendance(
+        self,
+        *sources: AnyPhoto,
+        live: bool | float = False,
+        min_size: float = 0,
+        min_duration: float = 0,
+    ) -> Attendance:
+        """Who is in some group photos, video files and folders of them.
+
+        The options are as for ``watch``. It warns of a source that cannot be read, and goes on.
+        """
+        options = Options(live=live, min_size=min_size, min_duration=min_duration)
+        return _warned(attendance.take(self._session, sources, options))
 
     def calibrate(
         self,

@@ -1,8 +1,10 @@
 """What a gallery answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from facecore.faces.face import Face
 
 ALREADY_ENROLLED = "already enrolled"
 
@@ -33,6 +35,9 @@ class Match:
     reason : str or None
         Why a face got no name: ``"unlike"`` anybody, ``"ambiguous"`` between two people,
         ``"empty"`` if nobody is enrolled, or ``"uncalibrated"`` with a network of your own.
+        With ``live``, also ``"not live"``, or a reason that starts with ``"liveness needs"``.
+    liveness : float or None
+        From 0 to 1, if it was asked for and could be judged.
     """
 
     name: str | None
@@ -41,9 +46,14 @@ class Match:
     box: tuple[int, int, int, int] | None = None
     problem: str | None = None
     reason: str | None = None
+    liveness: float | None = None
 
     def __bool__(self) -> bool:
         return self.name is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, as JSON can hold them."""
+        return vars(self) | {"candidates": [each._asdict() for each in self.candidates]}
 
 
 @dataclass(frozen=True)
@@ -153,15 +163,96 @@ class Sighting:
         The times of the first and last frames that show it, in seconds.
     score : float
         The best candidate's mean score.
+    id : int
+        The same in every event of this sighting. It counts from 1 in each video.
+    face : Face
+        Its best face, which can be enrolled.
+    candidates, reason, liveness
+        As for ``Match``. The reason may also be ``"taken"``, if a face that was in view with this
+        one has the better claim to the name, or ``"undecided"`` before the face has left.
     """
 
     name: str | None
     start: float
     end: float
     score: float
+    id: int = 0
+    face: Face | None = field(default=None, repr=False, compare=False)
+    candidates: tuple[Candidate, ...] = ()
+    reason: str | None = None
+    liveness: float | None = None
 
     def __bool__(self) -> bool:
         return self.name is not None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields but the face, as JSON can hold them."""
+        fields = {name: value for name, value in vars(self).items() if name != "face"}
+        return fields | {"candidates": [each._asdict() for each in self.candidates]}
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that has just happened in a video.
+
+    Attributes
+    ----------
+    kind : str
+        ``"arrived"``, ``"named"`` or ``"left"``.
+    seconds : float
+        The video's time at which it became known.
+    sighting : Sighting
+        As far as it is known. That of ``"left"`` is final, and may withdraw a name.
+    """
+
+    kind: str
+    seconds: float
+    sighting: Sighting
+
+
+@dataclass(frozen=True)
+class Presence:
+    """Whether an enrolled person was seen. True in an ``if`` when they were.
+
+    Attributes
+    ----------
+    name : str
+    first, last : (str, float or None) or None
+        The source that shows them first and last, with the time in seconds if it is a video.
+    seconds : float
+        How long they were in view, in videos.
+    """
+
+    name: str
+    first: tuple[str, float | None] | None = None
+    last: tuple[str, float | None] | None = None
+    seconds: float = 0.0
+
+    def __bool__(self) -> bool:
+        return self.first is not None
+
+
+@dataclass(frozen=True)
+class Attendance:
+    """Who was seen in some photos and videos.
+
+    Attributes
+    ----------
+    people : tuple of Presence
+        Everybody enrolled, by name.
+    strangers : int
+        Faces in photos and sightings in videos that got no name. One person may make several.
+    errors : tuple of str
+        What could not be read. People who are shown only there count as absent.
+    """
+
+    people: tuple[Presence, ...]
+    strangers: int
+    errors: tuple[str, ...] = ()
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.errors)
 
 
 @dataclass(frozen=True)

@@ -1,192 +1,168 @@
-"""Who appears in a video, and when.
-
-The tracker follows faces by position. Now and then, and whenever a track may have jumped to
-another face, the face gets a *look*: it is compared with the gallery, and with the appearances
-that are still open, to see which of them it continues. An appearance is named once, from the mean
-score of its looks, so a stranger gains nothing by staying longer.
-"""
+"""Who arrives in a video, gets a name and leaves, as it happens."""
 
 import contextlib
+import itertools
 import math
-from collections import Counter
+import statistics
+from collections import deque
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import TypedDict
 
-from facecore._util.arrays import Array
-from facecore.faces import search
-from facecore.faces.face import box_of, cut_out
+from facecore._util.checks import check_number
+from facecore._util.files import PathLike
+from facecore.faces.face import box_of
+from facecore.faces.liveness import threshold_of
 from facecore.faces.photo import Photo
-from facecore.gallery.drawing import annotate
-from facecore.gallery.results import Match, Sighting
-from facecore.gallery.roster import Roster
+from facecore.gallery import drawing
+from facecore.gallery.results import Event, Match, Sighting
 from facecore.gallery.session import Session
+from facecore.gallery.tracking import Tracker
+from facecore.gallery.tracks import LONGEST_HIDDEN, TAKEN, UNDECIDED, Track
 from facecore.images.decoding import Picture, as_bytes
-from facecore.matching.decision import PEOPLE_COMPARED
-from facecore.matching.index import Index, Observed
-from facecore.video.following import Track, Tracker
-from facecore.video.sources import Recording, Video
+from facecore.video.recording import Recording
+from facecore.video.sources import Source, Video, open_video
 
-#: An appearance ends after this many seconds unseen.
-GAP = 1.0
-#: Seconds between looks: at first, and at most. The wait doubles each time.
-_FIRST_WAIT, _LONGEST_WAIT = 0.15, 1.0
-#: A suspect appearance that gets no name in fewer seconds than this was nobody new.
-_BRIEF = 0.3
-#: A face that another still overlaps after this many seconds gets a look all the same.
-_CROWDED_WAIT = 0.5
+ARRIVED, NAMED, LEFT = "arrived", "named", "left"
+#: An appearance ends after this many seconds unseen, or this many frames if that is longer.
+_GAP, _GAP_FRAMES = 1.0, 2
 
 
-@dataclass(eq=False)
-class _Appearance:
-    start: float
-    end: float
-    #: The templates of its first look and of its latest.
-    templates: list[Array] = field(default_factory=list)
-    looks: int = 0
-    #: The sum over the looks of their lowest remembered score, and of each person's excess over
-    #: that. So a person whom a look did not remember gets no less than their due.
-    base: float = 0.0
-    excess: Counter[str] = field(default_factory=Counter)
-    next_look: float = 0.0
-    #: The names that ended appearances were given while this one was in view.
-    taken: set[str] = field(default_factory=set)
-    #: Whether it began at a look that may only have caught a known face half hidden.
-    is_suspect: bool = False
-
-    def add(self, template: Array, ranked: list[tuple[str, float]], seconds: float) -> None:
-        self.templates[1:] = [template]
-        self.next_look = seconds + min(_FIRST_WAIT * 2 ** min(self.looks, 8), _LONGEST_WAIT)
-        self.looks += 1
-        self.base += ranked[-1][1] if ranked else 0.0
-        self.excess.update({name: score - ranked[-1][1] for name, score in ranked})
-
-    @property
-    def is_brief(self) -> bool:
-        return self.end - self.start < _BRIEF
-
-    def overlaps(self, other: "_Appearance") -> bool:
-        return self is not other and self.start <= other.end and other.start <= self.end
+class Options(TypedDict, total=False):
+    fps: float
+    annotate: PathLike | None
+    live: bool | float
+    min_size: float
+    min_duration: float
 
 
 class _Watcher:
-    def __init__(self, session: Session) -> None:
-        self._session, self._tracker = session, Tracker(session.finder.detector)
-        self._open: list[_Appearance] = []
-        self._of: dict[Track, _Appearance] = {}
-        self._born: dict[Track, float] = {}
-        #: The tracks that have overlapped another since their last look.
-        self._crowded: set[Track] = set()
+    def __init__(
+        self, session: Session, live: bool | float, min_size: float, min_duration: float
+    ) -> None:
+        self._session, self._roster = session, session.roster()
+        self._live = threshold_of(live)
+        self._min_duration = check_number("min_duration", min_duration)
+        min_size = check_number("min_size", min_size)
+        self._tracker, self._ids = Tracker(session.finder, self._live, min_size), itertools.count(1)
+        self._intervals, self._now, self._last_frame = deque[float](maxlen=3), 0.0, math.nan
 
-    def see(self, photo: Photo, seconds: float) -> None:
-        roster, tracks = self._session.roster(), self._tracker.update(photo, seconds)
-        self._born = {track: self._born.get(track, seconds) for track in tracks}
-        self._of = {track: self._of[track] for track in tracks if track in self._of}
-        self._crowded = {
-            t for t in tracks if t.is_crowded or (t in self._crowded and t.is_in_doubt)
-        }
-        looks = {}
-        for track in (track for track in tracks if self._is_due(track, seconds)):
-            at = search.confirm(self._session.finder.detector, photo, track.at)
-            if at:
-                looks[track] = roster.index.observe([cut_out(photo, at)], self._session.finder)
-        for track, appearance in self._assign(roster, looks, seconds).items():
-            look, track.is_in_doubt = looks[track], False
-            appearance.add(
-                roster.index.templates_of(look), roster.index.rank(look, PEOPLE_COMPARED), seconds
-            )
-        for appearance in self._of.values():
-            appearance.end = seconds
-
-    def ended(self, seconds: float) -> Iterator[Sighting]:
-        """Close the appearances that have not been seen for long enough."""
-        for appearance in [each for each in self._open if seconds - each.end > GAP + 1e-9]:
-            match = self._verdict(appearance) if appearance.looks else None
-            self._open.remove(appearance)
-            if match is None or (not match and appearance.is_suspect and appearance.is_brief):
-                continue
-            self._of = {track: each for track, each in self._of.items() if each is not appearance}
-            for other in filter(appearance.overlaps, self._open):
-                other.taken.update([match.name] if match.name else [])
-            yield Sighting(match.name, appearance.start, appearance.end, match.score)
-
-    def matches(self, shape: tuple[int, int]) -> list[Match]:
-        """The faces in the last frame, named by what is known so far."""
-        return [
-            replace(self._verdict(each), box=box_of(t.at, shape)) for t, each in self._of.items()
-        ]
-
-    def _is_due(self, track: Track, seconds: float) -> bool:
-        appearance = self._of.get(track)
-        due = appearance.next_look if appearance else self._born[track]
-        if track.is_crowded:
-            return seconds >= due + _CROWDED_WAIT or (appearance is None and not self._open)
-        return track.is_in_doubt or seconds >= due
-
-    def _assign(
-        self, roster: Roster, looks: dict[Track, Observed], seconds: float
-    ) -> dict[Track, _Appearance]:
-        """Give each look the open appearance that it continues, or a new one."""
-        before = {track: self._of.pop(track, None) for track in looks}
-        free = [each for each in self._open if each not in self._of.values()] if looks else []
-        index = Index.empty(roster.index.method)
-        for appearance in free:
-            for template in appearance.templates:
-                index = index.added([appearance], template)
-        options = []
-        for track, look in looks.items():
-            for appearance, score in index.rank(look, len(free), "exhaustive"):
-                # Somebody who has been followed all the way need only not be plainly another.
-                is_followed = appearance is before[track] and not track.is_in_doubt
-                if score >= (roster.rule.lowest_floor if is_followed else roster.rule.floor):
-                    options.append((score, track, appearance))
-        for _, track, appearance in sorted(options, key=lambda option: -option[0]):
-            if track not in self._of and appearance not in self._of.values():
-                self._of[track] = appearance
-        for track in (track for track in looks if track not in self._of):
-            self._of[track] = _Appearance(seconds if before[track] else self._born[track], seconds)
-            is_one_missing = any(each not in self._of.values() for each in free)
-            self._of[track].is_suspect = is_one_missing or track in self._crowded
-            self._open.append(self._of[track])
-        return {track: self._of[track] for track in looks}
-
-    def _verdict(self, appearance: _Appearance) -> Match:
-        """Its name, unless a face that was in view with it has the better claim."""
-        match = self._claim(appearance)
-        rivals = map(self._claim, filter(appearance.overlaps, self._open))
-        is_beaten = any(rival.name == match.name and rival.score > match.score for rival in rivals)
-        return replace(match, name=None) if is_beaten or match.name in appearance.taken else match
-
-    def _claim(self, appearance: _Appearance) -> Match:
-        roster = self._session.roster()
-        ranked = [
-            (name, (appearance.base + excess) / appearance.looks)
-            for name, excess in appearance.excess.most_common(PEOPLE_COMPARED)
-            if name in roster.index.columns
-        ]
-        return roster.decide(ranked, self._session.rate(roster))
-
-
-def watch(
-    session: Session, video: Video, recording: Recording | None
-) -> Generator[Sighting, None, None]:
-    watcher = _Watcher(session)
-
-    def take(seconds: float, frame: Picture) -> None:
-        with Photo(frame, video.bgr) as photo:
-            watcher.see(photo, seconds)
+    def run(self, video: Video, recording: Recording | None) -> Generator[Event, None, None]:
+        self._intervals.extend([1 / video.fps] * 3)
+        with contextlib.ExitStack() as stack:
+            stack.callback(video.frames.close)
             if recording:
-                drawn = annotate(photo.pixels(), watcher.matches(photo.shape))
-                recording.write(as_bytes(drawn, colour=True), seconds)
+                stack.callback(recording.close)
+            try:
+                for self._now, frame in video.frames:
+                    if frame is not None:
+                        self._count_frame()
+                    yield from self._end([t for t in self._tracker.tracks if self._is_over(t)])
+                    if frame is not None:
+                        yield from self._see(frame, video.bgr, recording)
+            except (Exception, KeyboardInterrupt):
+                yield from self._end(list(self._tracker.tracks))  # What was seen is not lost.
+                raise
+            yield from self._end(list(self._tracker.tracks))
 
-    with contextlib.ExitStack() as stack:
-        stack.callback(video.frames.close)
-        if recording:
-            stack.callback(recording.close)
-        try:
-            for seconds, frame in video.frames:
-                yield from watcher.ended(seconds)
-                take(seconds, frame)
-        except (Exception, KeyboardInterrupt):
-            yield from watcher.ended(math.inf)  # What was seen so far is not lost.
-            raise
-        yield from watcher.ended(math.inf)
+    def _count_frame(self) -> None:
+        self._intervals.extend([self._now - self._last_frame] * (self._now > self._last_frame))
+        self._last_frame = self._now
+
+    @property
+    def _interval(self) -> float:
+        """The usual time between frames, which one pause does not change."""
+        return statistics.median(self._intervals)
+
+    @property
+    def _rate(self) -> float:
+        return self._session.rate(self._roster)
+
+    def _is_over(self, track: Track) -> bool:
+        gap = max(_GAP, _GAP_FRAMES * self._interval) + 1e-6
+        return self._now - track.seen > gap or self._now - track.end > gap + LONGEST_HIDDEN
+
+    def _see(self, frame: Picture, bgr: bool, recording: Recording | None) -> list[Event]:
+        self._session.require_same_kind(self._roster, roster := self._session.roster())
+        self._roster, events = roster, list[Event]()
+        with Photo(frame, bgr) as photo:
+            informed = self._tracker.update(photo, self._now, roster, self._rate)
+            for track in self._tracker.tracks:
+                # Looks from the second on share half of the rate, in parts that sum to one.
+                count = track.evidence.count
+                is_tried = track in informed and count > 1 and not track.is_named
+                early = is_tried and self._verdict(track, 0.5 / (count * (count - 1)))
+                events += self._news(track, early or None, track.is_somebody(self._interval))
+            if recording:
+                shown = [track for track in self._tracker.tracks if track.is_in_view]
+                boxes = [
+                    replace(self._so_far(t), box=box_of(t.spot.at, photo.shape)) for t in shown
+                ]
+                recording.write(
+                    as_bytes(drawing.annotate(photo.pixels(), boxes), colour=True), self._now
+                )
+        return events
+
+    def _end(self, tracks: list[Track]) -> Iterator[Event]:
+        for track in tracks:
+            match = self._verdict(track)
+            self._tracker.tracks.remove(track)
+            events = list(self._news(track, match, track.is_somebody(self._interval)))
+            for other in self._tracker.tracks:
+                other.taken.update([match.name] if match.name and track.overlaps(other) else [])
+            yield from events + ([self._event(LEFT, track, match)] if track.id else [])
+
+    def _news(self, track: Track, match: Match | None, is_somebody: bool) -> Iterator[Event]:
+        is_long_enough = track.end - track.start >= self._min_duration
+        if not track.id and is_long_enough and (match or is_somebody):
+            track.id, track.parent = next(self._ids), None
+            yield self._event(ARRIVED, track, self._so_far(track))
+        if track.id and match and not track.is_named:
+            track.is_named = True
+            yield self._event(NAMED, track, match)
+
+    def _so_far(self, track: Track) -> Match:
+        match = self._verdict(track)
+        return match if track.is_named or not match else replace(match, name=None, reason=UNDECIDED)
+
+    def _verdict(self, track: Track, share: float = 0.5) -> Match:
+        """Its name at a ``share`` of the rate, unless a face beside it has the better claim."""
+        match = self._claim(track, share)
+        others = filter(track.overlaps, self._tracker.tracks if match else ())
+        rivals = (self._claim(other, 0.5) for other in others)
+        is_beaten = any(rival.name == match.name and rival.score > match.score for rival in rivals)
+        is_taken = is_beaten or match.name in track.taken
+        return replace(match, name=None, reason=TAKEN) if is_taken else match
+
+    def _claim(self, track: Track, share: float) -> Match:
+        match = track.claim(self._roster, share * self._rate)
+        return track.if_live(match) if self._live else match
+
+    def _event(self, kind: str, track: Track, match: Match) -> Event:
+        known = match.name, track.start, track.end, match.score, track.id, track.best.face
+        details = match.candidates, match.reason, match.liveness
+        return Event(kind, self._now, Sighting(*known, *details))
+
+
+def events(
+    session: Session,
+    source: Source,
+    fps: float = 30,
+    annotate: PathLike | None = None,
+    live: bool | float = False,
+    min_size: float = 0,
+    min_duration: float = 0,
+) -> Generator[Event, None, None]:
+    """A bad argument is refused at once, rather than at the first event."""
+    roster = session.roster()
+    if not roster.rule.has_floor:
+        raise ValueError(f"{session.path} has a network of its own; calibrate it before watching")
+    roster.index.prepare(session.finder, False)
+    watcher = _Watcher(session, live, min_size, min_duration)
+    video = open_video(source, fps, session.finder.bgr)
+    return watcher.run(video, None if annotate is None else Recording(annotate, video.fps))
+
+
+def sightings(found: Generator[Event, None, None]) -> Generator[Sighting, None, None]:
+    with contextlib.closing(found):
+        yield from (event.sighting for event in found if event.kind == LEFT)

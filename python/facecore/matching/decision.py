@@ -40,7 +40,7 @@ FEWEST_PEOPLE = 5
 
 #: The thresholds that are scores, and those that are differences between scores.
 _LEVELS = "floor", "rival_level", "unrelated"
-_DIFFERENCES = "lead", "per_decade", "most_loosening", "doubt"
+_DIFFERENCES = "lead", "per_decade", "most_loosening", "few", "doubt"
 
 
 def check_rate(rate: float) -> float:
@@ -60,7 +60,8 @@ class Rule(Thresholds):
         chances = (
             max(people / self.people, 1) ** (1 - _RIVAL_SHARE) * max(photos, 1) ** _PHOTO_POWER
         )
-        return self.floor + self.per_decade * math.log10(chances * DEFAULT_RATE / rate)
+        floor = self.floor + self.few * (people < PEOPLE_COMPARED)
+        return floor + self.per_decade * math.log10(chances * DEFAULT_RATE / rate)
 
     def margin(self, scores: Sequence[float], floor: float, people: int) -> float:
         """By how much the first of the best people's scores clears the floor."""

@@ -22,11 +22,15 @@ class Verification:
     problem : str or None
         ``"no face"`` or ``"blank"``, if there was nothing to compare. From ``same_person``,
         ``"eyes hidden"`` if both faces wear dark glasses, which make strangers alike.
+    reason, liveness
+        From a gallery's ``verify``, as for ``Match``.
     """
 
     accepted: bool
     score: float = 0.0
     problem: str | None = None
+    reason: str | None = None
+    liveness: float | None = None
 
     def __bool__(self) -> bool:
         return self.accepted

@@ -47,6 +47,8 @@ class Thresholds:
     most_loosening: float
     #: The floor was set on galleries of up to this many people, and rises in larger ones.
     people: int = 50
+    #: It is this much higher among too few people for rivals to show that they are all alike.
+    few: float = 0.0
     #: A face within this of the floor gets a thorough look before it is decided; and whether that
     #: is the floor as its rivals have raised it.
     doubt: float = 0.0

@@ -22,7 +22,7 @@ MODEL = ModelFile(
     "; or do without it, with --method elastic",
 )
 #: The standard deviation of the cosine between two strangers, whose mean is 0.
-STRANGERS_SPREAD = 0.095
+STRANGERS_SPREAD = 0.091
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,10 @@ class SFace(Network):
         lead=0.02,
         rival_level=0.15,
         per_decade=0.06,
-        unrelated=0.12,
+        unrelated=0.13,
         most_loosening=0.06,
         people=1000,
+        few=0.025,
         doubt=0.03,
         doubts_rivals=True,
     )
@@ -60,7 +61,10 @@ class SFace(Network):
 
 @made_once
 def _mean() -> Array:
-    """The mean of many people's unit vectors, clean and spoilt, which tools/fit_sface.py makes."""
+    """The mean of many people's unit vectors, clean and spoilt, which tools/fit_sface.py makes.
+
+    Stored vectors have had it taken out, so another mean would make another network.
+    """
     with resources.files(__package__).joinpath("sface_mean.npy").open("rb") as file:
         return np.asarray(np.load(file))
 

@@ -1,145 +1,126 @@
-"""Frames, with their times, from a video file, a camera or any iterable."""
+"""Frames, with their times, from a file, a pipe, an address, a camera or any iterable."""
 
 import contextlib
-import queue
-import threading
-import time
-from collections.abc import Generator, Iterable
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from facecore._util import files
-from facecore._util.arrays import Array
 from facecore._util.checks import check_number
-from facecore._util.extras import require
-from facecore._util.threads import get_num_threads
 from facecore.images.decoding import Picture, path_of
+from facecore.video import live
+from facecore.video.decoding import Decoder, library
+from facecore.video.live import Frames
 
-Source: TypeAlias = files.PathLike | int | Iterable[Picture]
-Frames: TypeAlias = Generator[tuple[float, Picture], None, None]
+Source: TypeAlias = files.PathLike | int | IO[bytes] | Iterable[Picture]
 
-#: Containers only estimate their length, so a file is cut short if it lacks more than this
-#: share of it and this many seconds.
-_MISSING_SHARE, _MISSING_SECONDS = 0.1, 0.5
-#: How often a wait for the camera looks up to see whether it should stop, in seconds.
-_POLL = 0.1
-
-
-def opencv() -> Any:
-    return require("cv2", "photos", "video")
+#: The files that are taken for videos when a folder is given.
+SUFFIXES = frozenset(".3gp .avi .m4v .mkv .mov .mp4 .mpg .mts .ts .webm .wmv".split())
+_ADDRESS = re.compile(r"(\w\w+)://(?:[^/?#]*@)?([^/?#]*)")
+_SCHEMES = "rtsp", "rtsps", "http", "https"
+#: A playlist can name other files and addresses. A file may open none, and an address no file.
+_FOR_FILES = {"protocol_whitelist": "none"}
+_FOR_ADDRESSES = {"protocol_whitelist": "http,https,tls,tcp,rtp,udp", "rtsp_flags": "prefer_tcp"}
 
 
 @dataclass(frozen=True)
 class Video:
     frames: Frames
     fps: float
-    bgr: bool
+    bgr: bool = False
 
 
-def open_video(source: Source, fps: float, bgr: bool) -> Video:
-    """``fps`` and ``bgr`` describe an iterable; a file or a camera has its own."""
+def open_video(source: Source, fps: float = 30, bgr: bool = False) -> Video:
+    """``fps`` and ``bgr`` describe an iterable; any other source has its own."""
     fps = check_number("fps", fps, 1e-3, 1e4)
     if isinstance(source, Integral):
-        capture = _capture(int(source), f"camera {source} cannot be opened", OSError)
-        return Video(_live(capture, int(source)), _rate(capture, fps), True)
+        return _remote(partial(_camera, int(source)), f"camera {source}")
+    if isinstance(source, str) and is_address(source):
+        if source.partition(":")[0].lower() not in _SCHEMES:
+            raise ValueError(f"{name_of(source)} is not an RTSP or HTTP address")
+        connect = partial(Decoder, source, options=_FOR_ADDRESSES, timeout=live.STALL)
+        return _remote(connect, name_of(source))
     if name := path_of(source):
-        path = Path(name).expanduser().resolve()
-        if not path.is_file():
+        if not (path := Path(name).expanduser()).exists() or path.is_dir():
             raise FileNotFoundError(f"there is no video file at {name}")
-        capture = _capture(str(path), f"{name} is damaged, or is not a video", ValueError)
-        return Video(_recorded(capture, name, _rate(capture, fps)), _rate(capture, fps), True)
-    is_one_picture = len(getattr(source, "shape", (0,) * 4)) == 2 or getattr(source, "shape", ())[
-        2:
-    ] == (3,)
+        # By its number, since FFmpeg reads meanings into a name.
+        file = io.FileIO(os.open(path, os.O_RDONLY))
+        return _local(file, name, file.close)
+    if hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+        return _local(source, "the video", lambda: None)
+    shape = getattr(source, "shape", ())
+    is_one_picture = len(shape) == 2 or shape[2:] == (3,)
     if not isinstance(source, Iterable) or isinstance(source, bytes) or is_one_picture:
-        raise ValueError("a video is a file's path, a camera's number or an iterable of frames")
+        raise ValueError(
+            "a video is a file, an address, a camera's number or an iterable of frames"
+        )
     return Video(((number / fps, frame) for number, frame in enumerate(source)), fps, bgr)
 
 
-def _capture(source: int | str, failure: str, error: type[Exception]) -> Any:
-    cv2 = opencv()
-    options = [cv2.CAP_ANY, [cv2.CAP_PROP_N_THREADS, get_num_threads()]]
-    capture = cv2.VideoCapture(source, *(options if isinstance(source, str) else ()))
-    if not capture.isOpened():
-        raise error(failure)
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Phones store frames as the sensor lay.
-    return capture
+def is_address(text: str) -> bool:
+    return bool(_ADDRESS.match(text))
 
 
-def _rate(capture: Any, default: float) -> float:
-    rate = float(capture.get(opencv().CAP_PROP_FPS))
-    return rate if rate > 0 else default
+def name_of(source: object) -> str:
+    """Of an address only the host, since cameras take passwords in the path and the query too."""
+    if not (address := _ADDRESS.match(str(source))):
+        return str(source)
+    # After a later @ may come the host, if a password has a slash, or the rest of a password.
+    is_clear = "@" not in str(source)[address.end() :]
+    return f"{address[1]}://{address[2] if is_clear else '...'}"
 
 
-def _recorded(capture: Any, name: str, fps: float) -> Frames:
-    cv2, seconds, count = opencv(), -1 / fps, 0
+def _local(file: Any, name: str, close: Callable[[], None]) -> Video:
     try:
-        length = capture.get(cv2.CAP_PROP_FRAME_COUNT) / fps
-        while (frame := capture.read()[1]) is not None:
-            # The frame's own time, since phones vary their rate.
-            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            seconds, count = stamp if stamp > seconds else seconds + 1 / fps, count + 1
-            yield seconds, frame
-    finally:
-        capture.release()
-    missing = length - max(seconds, count / fps)
-    if count == 0 or missing > max(_MISSING_SHARE * length, _MISSING_SECONDS):
-        raise ValueError(f"{name} is damaged: only {count / fps:.1f} of {length:.1f} seconds play")
+        decoder = Decoder(file, options=_FOR_FILES)
+    except (library().FFmpegError, EOFError):
+        close()
+        raise ValueError(f"{name} is damaged, or is not a video") from None
+    frames = _recorded(decoder, name, close)
+    return Video(frames if file.seekable() else live.in_background(frames), decoder.fps)
 
 
-def _live(capture: Any, number: int) -> Frames:
-    """Only the newest frame: a thread keeps reading, so that none queue up in the driver."""
-    newest: queue.Queue[tuple[float, Array]] = queue.Queue(1)
-    stop, start = threading.Event(), time.monotonic()
-
-    def read() -> None:
-        while not stop.is_set() and (frame := capture.read()[1]) is not None:
-            with contextlib.suppress(queue.Empty):
-                newest.get_nowait()
-            newest.put((time.monotonic() - start, frame))
-        capture.release()
-
-    reader, count = threading.Thread(target=read, daemon=True), 0
-    reader.start()
+def _remote(connect: Callable[[], Decoder], name: str) -> Video:
     try:
-        while reader.is_alive() or not newest.empty():
-            with contextlib.suppress(queue.Empty):
-                yield newest.get(timeout=_POLL)
-                count += 1
-    finally:
-        stop.set()
-        reader.join(10 * _POLL)
-    if count == 0:
-        raise OSError(f"camera {number} gives no frames")
+        decoder = connect()
+    except (library().FFmpegError, EOFError) as error:
+        cause = getattr(error, "strerror", error)  # The whole error quotes the address.
+    else:
+        if decoder.has_length:
+            return Video(live.in_background(_recorded(decoder, name)), decoder.fps)
+        return Video(live.reconnecting(decoder, connect, name), decoder.fps)
+    raise OSError(f"{name} cannot be opened: {cause}")
 
 
-class Recording:
-    """Writes RGB frames to a new video file that only its owner can read."""
+def _recorded(decoder: Decoder, name: str, close: Callable[[], None] = lambda: None) -> Frames:
+    with contextlib.ExitStack() as stack:
+        stack.callback(close)
+        stack.callback(decoder.close)
+        try:
+            for seconds, frame in decoder.frames():
+                yield seconds, decoder.pixels(frame)
+            damage = decoder.damage()
+        except library().FFmpegError as error:
+            damage = f"it stops after {max(decoder.seconds, 0):.1f} seconds ({error.strerror})"
+    if damage:
+        raise ValueError(f"{name} is damaged: {damage}")
 
-    def __init__(self, path: files.PathLike, fps: float) -> None:
-        self._path = files.check_output(path, "empty", lambda _: False)
-        self._fps = fps
-        self._writer: Any = None
-        self._count = 0
 
-    def write(self, rgb: Array, seconds: float) -> None:
-        """Add a frame, repeated for as many as a live source has dropped."""
-        cv2 = opencv()
-        if self._writer is None:
-            self._path.touch(0o600)
-            self._size = rgb.shape[1], rgb.shape[0]
-            codec = cv2.VideoWriter.fourcc(*"mp4v")
-            self._writer = cv2.VideoWriter(str(self._path), codec, self._fps, self._size)
-            if not self._writer.isOpened():
-                self._path.unlink(missing_ok=True)
-                raise ValueError(f"{self._path} cannot be written; name it .mp4, .mov or .avi")
-        frame = cv2.cvtColor(cv2.resize(rgb, self._size), cv2.COLOR_RGB2BGR)
-        for _ in range(max(round(seconds * self._fps) + 1 - self._count, 1)):
-            self._writer.write(frame)
-            self._count += 1
-
-    def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
+def _camera(number: int) -> Decoder:
+    if sys.platform == "win32":
+        devices = library().enumerate_input_devices("dshow")
+        names = [device.name for device in devices if "video" in device.media_types]
+        if not 0 <= number < len(names):
+            raise EOFError("there is no such camera")
+        return Decoder(f"video={names[number]}", format="dshow", timeout=live.STALL)
+    if sys.platform == "darwin":
+        options = {"framerate": "30"}  # Its default of 29.97 is one that most cameras refuse.
+        return Decoder(str(number), format="avfoundation", options=options, timeout=live.STALL)
+    return Decoder(f"/dev/video{number}", format="v4l2", timeout=live.STALL)

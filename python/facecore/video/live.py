@@ -1,0 +1,86 @@
+"""Sources that keep their reader waiting: cameras, streams and pipes."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator
+from typing import Any, TypeAlias
+
+from facecore.video.decoding import Decoder, library
+
+#: Times in seconds, each with its picture, or with None to say that time passes without one.
+Frames: TypeAlias = Generator[tuple[float, Any], None, None]
+
+#: A source that is silent for this many seconds is opened again, until it has been for that many.
+STALL, PATIENCE = 5.0, 30.0
+#: How often a wait looks up, in seconds.
+_POLL = 0.1
+#: How many frames may wait to be looked at.
+_BACKLOG = 4
+
+
+def in_background(frames: Frames, is_live: bool = False) -> Frames:
+    """Reads on a thread, so that Ctrl-C is heard. A live source drops frames so as not to lag."""
+    waiting: queue.Queue[Any] = queue.Queue(_BACKLOG)
+    stop, seconds, arrival = threading.Event(), 0.0, time.monotonic()
+
+    def put(item: object) -> None:
+        while not stop.is_set():
+            with contextlib.suppress(queue.Full, queue.Empty):
+                if is_live and waiting.full():
+                    waiting.get_nowait()
+                return waiting.put(item, timeout=_POLL)
+        return None
+
+    def read() -> None:
+        with contextlib.closing(frames):
+            try:
+                while not stop.is_set():
+                    if (frame := next(frames))[1] is not None:
+                        put(frame)
+            except Exception as error:
+                put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    try:
+        while True:
+            try:
+                item = waiting.get(timeout=_POLL)
+            except queue.Empty:
+                yield seconds + is_live * (time.monotonic() - arrival), None
+                continue
+            if isinstance(item, StopIteration):
+                return
+            if isinstance(item, Exception):
+                raise item
+            seconds, arrival = item[0], time.monotonic()
+            yield item
+    finally:
+        stop.set()
+
+
+def reconnecting(first: Decoder, connect: Callable[[], Decoder], name: str) -> Frames:
+    """The frames of a source that should never end."""
+    with contextlib.closing(in_background(_endless(first, connect, name), True)) as frames:
+        for seconds, frame in frames:
+            yield seconds, frame and frame[0].pixels(frame[1])
+
+
+def _endless(first: Decoder | None, connect: Callable[[], Decoder], name: str) -> Frames:
+    seconds, arrival = 0.0, time.monotonic()
+    while time.monotonic() - arrival < PATIENCE:
+        with (
+            contextlib.suppress(library().FFmpegError, EOFError),
+            contextlib.closing(first or connect()) as decoder,
+        ):
+            start = 0.0 if first else None
+            for own, frame in decoder.frames():
+                # Each connection has its own clock, so ours bridges the outage.
+                start = seconds + time.monotonic() - arrival if start is None else start
+                seconds, arrival = start + own, time.monotonic()
+                yield seconds, (decoder, frame)
+        first = None
+        yield seconds, None
+        time.sleep(5 * _POLL)
+    raise OSError(f"{name} has sent no frame for {PATIENCE:g} seconds")
