@@ -36,7 +36,10 @@ def test_frames_have_their_own_times_from_the_first(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
 def test_a_missing_end_is_reported_after_what_plays(name, tmp_path):
-    path, seen = save(FRAMES, tmp_path / name, movflags="faststart"), []
+    path, seen = (
+        save(FRAMES, tmp_path / name, **{"movflags": "faststart"} if "mp4" in name else {}),
+        [],
+    )
     os.truncate(path, path.stat().st_size // 2)
     with pytest.raises(ValueError, match=f"{name} is damaged"):
         seen.extend(open_video(path).frames)
@@ -157,7 +160,7 @@ def test_a_recording_is_private_h264_at_the_sources_times(tmp_path):
     recording.close()
     assert times(path) == pytest.approx([0, 0.01, 3, 3.5])
     with av.open(str(path)) as written:
-        stream = written.streams.video[0]
+        stream = written.streams.video[0].codec_context
         assert (stream.name, stream.pix_fmt) == ("h264", "yuv420p")
     assert path.stat().st_mode & 0o777 == 0o600
     with pytest.raises(FileExistsError):

@@ -51,9 +51,16 @@ def _load(model: ModelFile) -> Any:
 
 
 class _Builder:
+    """Writes a graph that stays in ONNX Runtime's fast layout, which a PReLU would leave.
+
+    A PReLU is (1 - s) (relu(x) + x s / (1 - s)), and the next layer takes in the first factor.
+    """
+
     def __init__(self, tensors: dict[str, Array]) -> None:
         self._tensors = {name.removeprefix("module."): value for name, value in tensors.items()}
         self._graph = Graph()
+        #: What each PReLU's output has yet to be multiplied by.
+        self._owed: dict[str, Array] = {}
 
     def network(self) -> bytes:
         x = self._unit(self._unit("input", "conv1", 2), "conv2_dw")
@@ -71,36 +78,40 @@ class _Builder:
         x, gate, add = self._unit(x, f"{name}.project"), f"{name}.se_module", self._graph.add
         if f"{gate}.fc1.weight" not in self._tensors:
             return x
-        squeezed = add(
-            "Relu", self._conv(add("GlobalAveragePool", x), f"{gate}.fc1", f"{gate}.bn1")
-        )
+        means = add("GlobalAveragePool", x)
+        squeezed = add("Relu", self._conv(means, f"{gate}.fc1", f"{gate}.bn1"))
         return add("Mul", x, add("Sigmoid", self._conv(squeezed, f"{gate}.fc2", f"{gate}.bn2")))
 
     def _unit(self, x: str, name: str, stride: int = 1) -> str:
-        x = self._conv(x, f"{name}.conv", f"{name}.bn", stride, name.endswith("_dw"))
-        slopes = self._tensors.get(f"{name}.prelu.weight")
-        if slopes is None:
+        x, add = self._conv(x, f"{name}.conv", f"{name}.bn", stride), self._graph.add
+        if (slopes := self._tensors.get(f"{name}.prelu.weight")) is None:
             return x
-        # As s x + (1 - s) relu(x), since a PReLU would take ONNX Runtime out of its fast layout.
-        parts = (x, slopes), (self._graph.add("Relu", x), 1 - slopes)
-        scaled = (
-            self._graph.add("Conv", y, s.reshape(-1, 1, 1, 1), group=len(s)) for y, s in parts
-        )
-        return self._graph.add("Add", *scaled)
+        factors = _padded(slopes / (1 - slopes), 0).reshape(-1, 1, 1, 1)
+        x = add("Add", add("Conv", x, factors, group=len(factors)), add("Relu", x))
+        self._owed[x] = 1 - slopes
+        return x
 
-    def _conv(self, x: str, name: str, norm: str, stride: int = 1, depthwise: bool = False) -> str:
+    def _conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
         """A convolution or a matrix, with its batch norm folded in."""
-        weights = self._tensors[f"{name}.weight"]
+        weights, is_depthwise = self._tensors[f"{name}.weight"], name.endswith("_dw.conv")
         weights = weights if weights.ndim == 4 else weights[..., None, None]
         kinds = "weight", "bias", "running_mean", "running_var"
         scale, shift, mean, variance = (self._tensors[f"{norm}.{kind}"] for kind in kinds)
         scale = scale / np.sqrt(variance + _EPSILON)
+        owed = self._owed.get(x, np.ones(1, np.float32))[:, None, None]
+        weights = weights * scale[:, None, None, None] * (owed[:, None] if is_depthwise else owed)
+        weights = _padded(weights if is_depthwise or x == "input" else _padded(weights, 1), 0)
         return self._graph.add(
             "Conv",
             x,
-            weights * scale[:, None, None, None],
-            shift - mean * scale,
+            weights,
+            _padded(shift - mean * scale, 0),
             strides=[stride] * 2,
             pads=[int(weights.shape[-1] == 3)] * 4,
-            group=len(weights) if depthwise else 1,
+            group=len(weights) if is_depthwise else 1,
         )
+
+
+def _padded(array: Array, axis: int) -> Array:
+    """With channels of zeros, up to a multiple of the sixteen that the fast layout holds."""
+    return np.pad(array, [(0, -side % 16 * (n == axis)) for n, side in enumerate(array.shape)])

@@ -47,6 +47,14 @@ class Decoder:
 
     def frames(self) -> Iterator[tuple[float, Any]]:
         """Each frame with its time, as FFmpeg has it, since one that is dropped needs no pixels."""
+        try:
+            yield from self._frames()
+        except library().FFmpegError:
+            # A connection that drops leaves its last frames in the decoder.
+            yield from ((self._time_of(frame), frame) for frame in self._decode(None))
+            raise
+
+    def _frames(self) -> Iterator[tuple[float, Any]]:
         for packet in self._container.demux():
             if packet.dts is not None or packet.pts is not None:
                 ticks = max(packet.pts or 0, packet.dts or 0) + (packet.duration or 0)
@@ -76,8 +84,8 @@ class Decoder:
 
     def _decode(self, packet: Any) -> list[Any]:
         try:
-            frames: list[Any] = packet.decode()
-            is_damaged = packet.is_corrupt or any(frame.is_corrupt for frame in frames)
+            frames: list[Any] = self._stream.decode(packet)
+            is_damaged = any(each is not None and each.is_corrupt for each in (packet, *frames))
         except library().FFmpegError:
             frames, is_damaged = [], True
         if is_damaged and self._damaged_at is None:

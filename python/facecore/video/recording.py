@@ -49,7 +49,11 @@ class Recording:
         stream = container.add_stream("libx264", self._rate, {"preset": "veryfast", "bf": "0"})
         codec = stream.codec_context
         codec.width, codec.height = width + width % 2, height + height % 2
-        codec.pix_fmt, codec.time_base, codec.thread_count = "yuv420p", self._tick, get_num_threads()
+        codec.pix_fmt, codec.time_base, codec.thread_count = (
+            "yuv420p",
+            self._tick,
+            get_num_threads(),
+        )
         return stream
 
     @contextlib.contextmanager

@@ -168,6 +168,8 @@ impl Sampler<'_> {
         let is_inside = left.min(top).simd_ge(0)
             & left.simd_lt(width as i32 - 2)
             & top.simd_lt(height as i32 - 1);
+        let is_beyond =
+            left.min(top).simd_lt(-1) | left.simd_ge(width as i32) | top.simd_ge(height as i32);
         let mut words = [[0; LANES]; 4];
         if is_inside.all_true() {
             for (lane, at) in ((top * width as i32 + left) * 3).to_array().into_iter().enumerate() {
@@ -178,6 +180,8 @@ impl Sampler<'_> {
                         bytemuck::pod_read_unaligned::<u32>(&two[3..]).to_le();
                 }
             }
+        } else if self.border == Border::Mean && is_beyond.all_true() {
+            words = [[word_of(self.fill); LANES]; 4];
         } else {
             self.corners_near_an_edge(left.to_array(), top.to_array(), &mut words);
         }
@@ -201,8 +205,7 @@ impl Sampler<'_> {
             for ((word, x), y) in out.iter_mut().zip(xs).zip(ys) {
                 let y = place(y as isize + corner / 2, height);
                 let at = y.zip(place(x as isize + corner % 2, width));
-                let [r, g, b] = at.map_or(self.fill, |(y, x)| self.photo.pixels[y * width + x]);
-                *word = u32::from_le_bytes([r, g, b, 0]);
+                *word = word_of(at.map_or(self.fill, |(y, x)| self.photo.pixels[y * width + x]));
             }
         }
     }
@@ -228,4 +231,8 @@ impl Sampler<'_> {
         }
         words
     }
+}
+
+fn word_of([r, g, b]: Pixel) -> u32 {
+    u32::from_le_bytes([r, g, b, 0])
 }
