@@ -14,6 +14,7 @@ from PIL import Image
 from facecore import datasets
 from facecore._util.arrays import Array
 from facecore._util.checks import check_choice
+from facecore._util.cluster import backend
 from facecore._util.files import PathLike
 from facecore._util.labels import encode_labels
 from facecore.evaluation import audit, records
@@ -24,7 +25,7 @@ from facecore.evaluation.pairs import PairsResult
 from facecore.evaluation.protocols import Protocol, Split, with_odd_ones
 from facecore.evaluation.results import Result
 from facecore.evaluation.resuming import Finished
-from facecore.evaluation.scheduling import backend, fill_in
+from facecore.evaluation.scheduling import fill_in
 from facecore.evaluation.sharing import share_work
 from facecore.faces.face import Face
 from facecore.images.decoding import is_encoded

@@ -1,32 +1,17 @@
 """Running trials here, on other processes or on a cluster."""
 
-import contextlib
-from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
 import joblib
 
 from facecore._util.arrays import Array
-from facecore._util.extras import require
 from facecore._util.progress import track
 from facecore.evaluation import trials
 from facecore.evaluation.pairs import PairsResult
 from facecore.evaluation.protocols import Split
 from facecore.evaluation.resuming import Finished
 from facecore.evaluation.sharing import Fit
-
-
-@contextlib.contextmanager
-def backend(jobs: int, scheduler: str | None) -> Iterator[None]:
-    """Loky and Dask both tell each worker its share of the cores, which the kernels obey."""
-    if scheduler is None:
-        with joblib.parallel_config(n_jobs=jobs):
-            yield
-        return
-    distributed = require("distributed", "dask", "running on a cluster")
-    with distributed.Client(scheduler, timeout=10), joblib.parallel_config("dask", n_jobs=-1):
-        yield
 
 
 def _extract(steps: list[Any], images: tuple[Array, Array]) -> tuple[tuple[Array, Array], float]:
