@@ -10,6 +10,7 @@ sys.path.append(str(ROOT / "tests"))
 import facecore as fc
 import numpy as np
 import open_set
+import videos
 from facecore.estimators.recipes import RECIPES
 from facecore.reports.tables import Table
 from peers import OpenCVRecognizer

@@ -31,5 +31,6 @@ from .features.sparse import omp as omp
 from .gallery import Gallery as Gallery
 from .images.decoding import read_image as read_image
 from .images.stacks import resize as resize
+from .library import Library as Library
 from .matching.explanation import explain as explain
 from .matching.pairs import same_person as same_person

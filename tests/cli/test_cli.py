@@ -245,3 +245,32 @@ def test_vectors_are_printed_and_a_gallery_is_upgraded(run, imm):
     assert run(f"embed {imm(1, 1)} --json")["vector"] == pytest.approx(fc.embed(imm(1, 1)).tolist())
     run(f"enroll g {imm(1, 1)} --name Ada --method elastic")
     assert "1 photos of 1 people to sface" in run("upgrade g")
+
+
+def test_a_library_from_scan_to_sidecars(run, imm, tmp_path):
+    (tmp_path / "album").mkdir()
+    for shot in 1, 2, 3:
+        shutil.copyfile(imm(1, shot), tmp_path / f"album/{shot}.jpg")
+    assert "no folder" in run("library scan l nowhere", 2)
+    assert "Read 3 photos" in run("library scan l album")
+    (group,) = run("library groups l --sheets sheets --json")
+    run(f"library name l {group['id']} Ada")
+    first = run("library find l Ada --json")[0]
+    run(f"library reject l {first['id']}")
+    assert len(paths := run("library find l Ada --paths").splitlines()) == 2
+    assert first["path"] not in paths
+    assert "Updated 2" in run("library sidecars l")
+    assert "Erased 2" in run("library forget l Ada")
+    run(f"library find l --like {imm(9, 1)}", 1)
+    assert (tmp_path / f"sheets/group-{group['id']}.jpg").exists()
+
+
+def test_a_clip_is_enrolled_watched_and_counted(run, imm, tmp_path):
+    save(compose([walk(head(imm(1, 5)), 0, 14, (99, 99))], 15), "a.mp4")
+    run("enroll g a.mp4 --name Ada")
+    run(f"enroll g {imm(2, 1)} --name Bob")
+    lines = run("watch g a.mp4 --events --faces seen --csv").splitlines()
+    assert [line.split(",")[0] for line in lines[1:]] == ['"arrived"', '"named"', '"left"']
+    assert run("identify g seen --json")[0]["name"] == "Ada"
+    found = run(f"attendance g a.mp4 {imm(3, 1)} --json")
+    assert ([row["present"] for row in found["people"]], found["strangers"]) == ([True, False], 1)

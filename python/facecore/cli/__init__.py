@@ -7,10 +7,10 @@ import warnings
 
 import click
 
-from facecore.cli import bench, demo, enrolment, models, recognition, upkeep, video
+from facecore.cli import bench, demo, enrolment, library, models, recognition, upkeep, video
 from facecore.cli.common import ERROR, INTERRUPTED, PIPE_CLOSED, complain
 
-_GROUPS = demo, enrolment, recognition, video, upkeep, models, bench
+_GROUPS = demo, enrolment, recognition, video, upkeep, library, models, bench
 
 
 @click.group(

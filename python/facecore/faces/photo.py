@@ -25,9 +25,13 @@ _ROOM = PerProcess(lambda: threading.Semaphore(2))
 
 
 class Photo:
-    """RGB pixels at full size, at half size, and so on. Use it in a ``with`` block."""
+    """RGB pixels at full size, at half size, and so on. Use it in a ``with`` block.
 
-    def __init__(self, picture: Picture, bgr: bool = False) -> None:
+    A ``thrifty`` one enlarges what it has up to twice, rather than decode a file again.
+    """
+
+    def __init__(self, picture: Picture, bgr: bool = False, thrifty: bool = False) -> None:
+        self._thrifty = thrifty
         self._held = contextlib.ExitStack()
         self._has_room = False
         self._levels: dict[int, Array] = {}
@@ -50,6 +54,7 @@ class Photo:
         Beyond the photo's edge lies its ``"mean"`` colour, or its ``"mirror"`` image.
         """
         halvings = max(math.floor(math.log2(abs(frame.step))), 0)
+        halvings += self._thrifty and halvings < min(self._levels)
         return view_of(self._level(halvings), frame.shrunk(2**halvings), shape, border)
 
     def sample(self, frame: Frame, shape: Shape) -> Array:

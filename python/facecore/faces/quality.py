@@ -13,6 +13,8 @@ from facecore.networks.network import COMMON_ALIGNMENT
 _SMALL = 48
 #: The crop's detail at 2 pixels over that at 4. At 1 pixel, rounding would pass for detail.
 _BLURRED = 0.39
+#: The same two, where a face says little of who it is.
+_TINY, _SMEARED = 32, 0.33
 #: How far the nose lies from between the eyes, over the distance between them.
 _TURNED = 0.3
 #: The detector is this sure of nearly every face that nothing hides.
@@ -60,6 +62,12 @@ def is_clear(face: Face) -> bool:
     """Whether a found face is plainly a whole one, facing the camera."""
     is_turned = face.landmarks is not None and abs(_turn(face.landmarks)) > 2 * _TURNED
     return face.confidence >= _WHOLE and not is_turned
+
+
+def is_weak(face: Face) -> bool:
+    """Whether a face is so tiny, blurred or hidden that strangers like it may seem one person."""
+    is_tiny = face.box is not None and face.box[2] < _TINY
+    return is_tiny or _sharpness(face.crop) < _SMEARED or has_hidden_eyes(face)
 
 
 def merit(face: Face) -> float:

@@ -58,9 +58,14 @@ MOST_CANDIDATES = 8000
 CROP_POINTS = np.array([23.5 + 36j, 55.5 + 36j, 39.5 + 54.5j, 26 + 71j, 53 + 71j])
 
 
-def search(detector: Detector, photo: Photo, share: float) -> list[Detection]:
-    """The faces in a photo, largest first, down to ``share`` of the largest one's width."""
+def search(detector: Detector, photo: Photo, share: float, finest: float = 1) -> list[Detection]:
+    """The faces in a photo, largest first, down to ``share`` of the largest one's width.
+
+    The largest copy has a pixel for every ``finest`` of the photo's.
+    """
     first, *others = steps(photo.shape)
+    if finest > 1:
+        others = [*(step for step in others if step > 1.4 * finest), finest]
     found: list[Detection] = []
 
     def scan(step: complex) -> None:

@@ -91,7 +91,7 @@ def _encode(name: str) -> bytes:
 class Store(kinds.Store):
     """A gallery file of today's format, within one transaction."""
 
-    noun = "gallery"
+    noun, has_digest = "gallery", True
 
     def summary(self) -> Summary:
         stored, faces, digest, token = self._settings_row(5)

@@ -119,6 +119,12 @@ def upright_size(image: Image.Image) -> tuple[int, int]:
     return (image.height, image.width) if _orientation(image) >= 5 else image.size
 
 
+def stored_orientation(image: Image.Image) -> int:
+    """The EXIF orientation of a file that has not been loaded, even if its decoder undoes that."""
+    value = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation)
+    return value if isinstance(value, int) and value in _UPRIGHT else 1
+
+
 def as_bytes(picture: Picture, colour: bool = False, bgr: bool = False) -> Array:
     """Any picture as uint8: ``(h, w)``, or ``(h, w, 3)`` RGB with ``colour``.
 
@@ -187,10 +193,8 @@ def _is_raw(image: Image.Image) -> bool:
 
 
 def _orientation(image: Image.Image) -> int:
-    if image.format == "TIFF":  # Pillow turns these as it reads them.
-        return 1
-    value = image.getexif().get(ExifTags.Base.Orientation)
-    return value if isinstance(value, int) and value in _UPRIGHT else 1
+    """Pillow turns a TIFF as it reads it, and HEIC's library does so too."""
+    return 1 if image.format in ("TIFF", "HEIF") else stored_orientation(image)
 
 
 def _upright(image: Image.Image) -> Image.Image:

@@ -1,5 +1,6 @@
 """Finding people's pictures in folders as they really are: zipped, synced and browsed."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,11 +29,13 @@ def entries(folder: Path) -> list[Path]:
     return sorted(filter(is_wanted, folder.iterdir()), key=natural_key)
 
 
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
 def is_wanted(path: Path) -> bool:
-    if path.name.startswith(".") or path.name.lower() in _CLUTTER:
-        return False
-    is_link = path.is_symlink() and path.is_dir()
-    return not (is_link and path.parent.resolve().is_relative_to(path.resolve()))
+    leads_up = path.is_symlink() and path.parent.resolve().is_relative_to(os.path.realpath(path))
+    return not (leads_up or is_clutter(path.name))
 
 
 def files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:

@@ -1,49 +1,127 @@
 """Grouping faces by person: average linkage on unit vectors."""
 
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
 import numpy as np
 
 from facecore._util.arrays import Array
 
 #: Similarities are worked out this many at a time.
 _BLOCK = 1 << 22
+#: One person's thousands of faces would take as many rounds, so batches of this size are grouped
+#: first: at this floor, and then at the real one if more than this many groups are left.
+_BATCH, _SURE, _MANY = 2000, 0.6, 20_000
 
 
-def link(vectors: Array, floor: float) -> Array:
-    """A group's number for each vector. Groups join while their mean cosine reaches ``floor``.
+@dataclass
+class Marks:
+    """What keeps groups apart: neither may have what the other bars."""
+
+    has: set[Hashable] = field(default_factory=set)
+    bars: set[Hashable] = field(default_factory=set)
+
+    def allow(self, other: Self) -> bool:
+        return self.has.isdisjoint(other.bars) and self.bars.isdisjoint(other.has)
+
+    def take(self, other: Self) -> None:
+        self.has |= other.has
+        self.bars |= other.bars
+
+
+class Linkage:
+    """Groups join while their mean cosine reaches a floor.
 
     That mean is the product of the two groups' mean vectors, so no matrix of pairs is kept. A join
     never brings a third group nearer, so all that are each other's nearest can join at once.
     """
-    means, sizes = vectors.astype(np.float32), np.ones(len(vectors), np.float32)
-    parents, nearest = np.arange(len(vectors)), np.zeros(len(vectors), int)
-    active = stale = np.arange(len(vectors))
-    while len(active) > 1:
-        nearest[stale], scores = _nearest(means, stale, active)
-        retired = stale[scores < floor]
-        active = np.setdiff1d(active, retired, assume_unique=True)
-        kept = active[(nearest[nearest[active]] == active) & (active < nearest[active])]
-        kept = kept[np.isin(nearest[kept], active)]
-        if not len(kept) and not len(retired):  # Rounding has left a circle of near ties.
-            kept = stale[[scores.argmax()]] if len(stale) else active[:1]
-        gone = nearest[kept]
-        totals = means[kept] * sizes[kept, None] + means[gone] * sizes[gone, None]
-        sizes[kept] += sizes[gone]
-        means[kept], parents[gone] = totals / sizes[kept, None], kept
-        active = np.setdiff1d(active, gone, assume_unique=True)
-        stale = active[np.isin(nearest[active], np.concatenate([kept, gone, retired]))]
-    while (parents != (higher := parents[parents])).any():
-        parents = higher
-    return np.unique(parents, return_inverse=True)[1]
+
+    def __init__(
+        self, means: Array, sizes: Array | None = None, marks: dict[int, Marks] | None = None
+    ) -> None:
+        self._means = means.astype(np.float32)
+        self._sizes = np.ones(len(means), np.float32) if sizes is None else sizes.astype(np.float32)
+        self._marks = marks or {}
+        self._parents = np.arange(len(means))
+
+    def roots(self) -> Array:
+        """For each first group, the one that stands for all that it has joined."""
+        while (self._parents != (higher := self._parents[self._parents])).any():
+            self._parents = higher
+        return self._parents
+
+    def link(self, floor: float, among: Array) -> Array:
+        """Join those of the sorted ``among`` that should be, and return those that are left."""
+        for level, most in (max(_SURE, floor), _BATCH), (floor, _MANY):
+            for start in range(0, len(among), _BATCH) if len(among) > most else ():
+                self._link(level, among[start : start + _BATCH])
+            among = among[self._parents[among] == among]
+        self._link(floor, among)
+        return np.asarray(among[self._parents[among] == among])
+
+    def attach(self, floor: float, some: Array, among: Array) -> None:
+        """Put each of ``some`` in the nearest group of ``among``, without changing its mean."""
+        if not len(some) or not len(among):
+            return
+        nearest, scores = self._nearest(some, among, floor)
+        for one, other in zip(some[scores >= floor], nearest[scores >= floor], strict=True):
+            if self._allows(one, other):
+                self._adopt([other], [one])
+
+    def _link(self, floor: float, active: Array) -> None:
+        means, sizes = self._means, self._sizes
+        nearest, stale = np.zeros(len(means), int), active
+        while len(active) > 1:
+            nearest[stale], scores = self._nearest(stale, active, floor)
+            retired = stale[scores < floor]
+            active = np.setdiff1d(active, retired, assume_unique=True)
+            kept = active[(nearest[nearest[active]] == active) & (active < nearest[active])]
+            kept = kept[np.isin(nearest[kept], active)]
+            if not len(kept) and not len(retired):  # Rounding has left a circle of near ties.
+                kept = stale[[scores.argmax()]] if len(stale) else active[:1]
+            gone = nearest[kept]
+            totals = means[kept] * sizes[kept, None] + means[gone] * sizes[gone, None]
+            sizes[kept] += sizes[gone]
+            means[kept] = totals / sizes[kept, None]
+            self._adopt(kept.tolist(), gone.tolist())
+            active = np.setdiff1d(active, gone, assume_unique=True)
+            stale = active[np.isin(nearest[active], np.concatenate([kept, gone, retired]))]
+            stale = np.union1d(stale, kept)
+
+    def _adopt(self, kept: Iterable[int], gone: Iterable[int]) -> None:
+        for parent, child in zip(kept, gone, strict=True):
+            self._parents[child] = parent
+            if marks := self._marks.pop(child, None):
+                both = marks, self._marks.get(parent, Marks())
+                small, self._marks[parent] = sorted(both, key=lambda each: len(each.has))
+                self._marks[parent].take(small)
+
+    def _allows(self, one: int, other: int) -> bool:
+        marks = self._marks
+        return one not in marks or other not in marks or marks[one].allow(marks[other])
+
+    def _nearest(self, some: Array, among: Array, floor: float) -> tuple[Array, Array]:
+        """For ``some`` groups, the nearest other of ``among`` that each may join, and the score."""
+        others, rows = self._means[among].T, max(_BLOCK // len(among), 1)
+        nearest, scores = np.empty(len(some), int), np.empty(len(some), np.float32)
+        for start in range(0, len(some), rows):
+            part = some[start : start + rows]
+            products, lines = self._means[part] @ others, np.arange(len(part))
+            own = np.searchsorted(among, part).clip(max=len(among) - 1)
+            products[lines[among[own] == part], own[among[own] == part]] = -np.inf
+            best = products.argmax(axis=1)
+            for line in np.flatnonzero(products[lines, best] >= floor) if self._marks else ():
+                row = products[line]
+                while row[best[line]] >= floor and not self._allows(part[line], among[best[line]]):
+                    row[best[line]] = -np.inf
+                    best[line] = row.argmax()
+            nearest[start : start + rows] = among[best]
+            scores[start : start + rows] = products[lines, best]
+        return nearest, scores
 
 
-def _nearest(means: Array, some: Array, among: Array) -> tuple[Array, Array]:
-    """For ``some`` groups, the nearest other one of the sorted ``among``, and their score."""
-    others, rows = means[among].T, max(_BLOCK // len(among), 1)
-    nearest, scores = np.empty(len(some), int), np.empty(len(some), np.float32)
-    for start in range(0, len(some), rows):
-        part = np.s_[start : start + rows]
-        products, lines = means[some[part]] @ others, np.arange(len(some[part]))
-        products[lines, np.searchsorted(among, some[part])] = -np.inf
-        best = products.argmax(axis=1)
-        nearest[part], scores[part] = among[best], products[lines, best]
-    return nearest, scores
+def link(vectors: Array, floor: float) -> Array:
+    """A group's number for each vector."""
+    (linkage := Linkage(vectors)).link(floor, np.arange(len(vectors)))
+    return np.unique(linkage.roots(), return_inverse=True)[1]

@@ -20,6 +20,8 @@ class Store(ABC):
     """
 
     noun: ClassVar[str]
+    #: Whether ``check_everything`` can tell a write that only half landed.
+    has_digest: ClassVar[bool] = False
 
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self.database, self.path = database, path
@@ -102,6 +104,15 @@ class Kind(Generic[S]):
 
     def foreign(self, path: Path) -> ValueError:
         return ValueError(f"{path} is not a facecore {self.noun}")
+
+
+def padding_for(size: int) -> int:
+    """How many zeros, put before a row's last ``size`` bytes, push those onto overflow pages.
+
+    SQLite leaves stale copies of the start of a row behind when it rebalances, which
+    ``secure_delete`` misses. That start is about an eighth of a page, and what fills no page.
+    """
+    return PAGE_SIZE // 8 + -size % (PAGE_SIZE - 4)
 
 
 def damaged(path: Path, noun: str, cause: object) -> ValueError:

@@ -153,7 +153,7 @@ class File(Generic[S]):
         """Play a journal back only into a file that needs it, and so not into a copy put back."""
         with contextlib.suppress(FileNotFoundError):  # Another process has seen to it.
             journal = _signature(self.journal)
-            if not self._is_whole():
+            if not (self.kind.formats[-1].has_digest and self._is_whole()):
                 with connect(self.path, "mode=rw") as database:
                     database.executescript(f"{FOR_WRITING}; PRAGMA user_version")
             elif _signature(self.journal) == journal:
