@@ -8,6 +8,7 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 
 import facecore as fc
+import libraries
 import numpy as np
 import open_set
 import videos
@@ -91,6 +92,8 @@ TABLES += [
     videos.video,
     videos.changes,
     videos.arrivals,
+    libraries.grouping,
+    libraries.objections,
 ]
 
 
