@@ -26,7 +26,8 @@ def list_(gallery: Path, name: str | None, sheet: Path | None, form: str) -> Non
         if name is None and sheet:
             raise ValueError("--sheet shows one person's faces, so it needs a name")
         if name is None:
-            return common.show_rows(["name", "photos"], people.counts.items(), form)
+            notes = [f"Waiting for a photo: {', '.join(people.awaited)}"] * bool(people.awaited)
+            return common.show_rows(["name", "photos"], people.counts.items(), form, notes=notes)
         rows: list[list[Any]] = [
             [
                 photo.id,
@@ -58,7 +59,7 @@ def remove(gallery: Path, names: list[str], photos: list[int], form: str) -> Non
         if photos:
             people.remove_photo(*photos)
             return common.show_rows(["removed photo"], ([photo] for photo in photos), form)
-        counts = {name: len(people.photos(name)) for name in names}
+        counts = {name: len(people.photos(name)) if name in people else 0 for name in names}
         people.remove(*names)
     return common.show_rows(["removed", "photos"], counts.items(), form)
 

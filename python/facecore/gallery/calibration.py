@@ -56,7 +56,8 @@ def calibrate(session: Session, pairs: Pairs, rate: float) -> Calibration:
 
     def store_them(store: Store, now: Roster) -> None:
         session.require_same_kind(roster, now)
-        store.write_settings(replace(settings, network=store.summary().settings.network))
+        stored = store.settings()
+        store.write_settings(replace(settings, network=stored.network, awaited=stored.awaited))
 
     session.write(store_them)
     session.own_rate = None

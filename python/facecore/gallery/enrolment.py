@@ -1,7 +1,6 @@
 """Choosing the face in each photo, and adding it to a gallery."""
 
 import itertools
-import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +20,7 @@ from facecore.gallery.pictures import row_of
 from facecore.gallery.results import ALREADY_ENROLLED, Enrolment
 from facecore.gallery.roster import Roster
 from facecore.gallery.session import Session
-from facecore.gallery.store import Store, StoredFace
+from facecore.gallery.store import Store, StoredFace, composed
 from facecore.images.decoding import describe
 from facecore.images.people import Inferred
 from facecore.matching.decision import PEOPLE_COMPARED
@@ -109,7 +108,7 @@ def _batches(pairs: Pairs, size: int) -> Iterator[list[int]]:
     """The photos of a name that was inferred stay together, so that they can check each other."""
     groups: dict[object, list[int]] = defaultdict(list)
     for number, pair in enumerate(pairs):
-        groups[_composed(pair[0]) if isinstance(pair, Inferred) else number].append(number)
+        groups[composed(pair[0]) if isinstance(pair, Inferred) else number].append(number)
     batch: list[int] = []
     for group in groups.values():
         batch += group
@@ -128,16 +127,15 @@ def _enroll_batch(session: Session, pairs: Pairs, size: int, compare: bool) -> l
         _compare(session, roster, [entry for entry in entries if entry.row])
     rows = [entry.row for entry in entries if entry.row]
 
-    def add(store: Store, now: Roster) -> list[str | None]:
+    def add(store: Store, now: Roster) -> list[Added]:
         session.require_same_kind(roster, now)
         return add_new(store, now, rows)
 
-    names = session.write(add) if rows else []
-    for entry, name in zip([entry for entry in entries if entry.row], names, strict=True):
-        if name is None:
+    stored = session.write(add) if rows else []
+    for entry, added in zip([entry for entry in entries if entry.row], stored, strict=True):
+        if not added.is_new:
             entry.skip(ALREADY_ENROLLED)
-        else:
-            entry.result = replace(entry.result, name=name)
+        entry.result = replace(entry.result, name=added.name, id=added.id)
     return [entry.result for entry in entries]
 
 
@@ -156,22 +154,33 @@ def _prepare(session: Session, roster: Roster, pairs: Pairs) -> list[_Entry]:
     return entries
 
 
+class Added(NamedTuple):
+    """The name and the id that a face is stored under, and whether it was not there before."""
+
+    name: str
+    id: int
+    is_new: bool
+
+
 def add_new(
     store: Store, roster: Roster, rows: Sequence[tuple[StoredFace, bytes | None]]
-) -> list[str | None]:
-    """Store the faces that their people do not have yet; the name that each went under."""
-    known: dict[str, tuple[str, set[int]]] = {}
-    added: list[str | None] = []
+) -> list[Added]:
+    """Store the faces that their people do not have yet."""
+    known: dict[str, tuple[str, dict[int, int]]] = {}
+    added = []
     for face, portrait in rows:
         spelling = roster.spelling(face.name)
-        key = spelling or _composed(face.name)
+        key = spelling or composed(face.name)
         if key not in known:
-            known[key] = spelling or face.name, set(roster.photos_of(key)["crop_sum"].tolist())
-        (name, crops), crop = known[key], zlib.crc32(face.crop)
-        added.append(None if crop in crops else name)
-        if crop not in crops:
-            store.add(face._replace(name=name), portrait)
-            crops.add(crop)
+            known[key] = (
+                spelling or face.name,
+                dict(roster.photos_of(key)[["crop_sum", "id"]].tolist()),
+            )
+        (name, ids), crop = known[key], zlib.crc32(face.crop)
+        if is_new := crop not in ids:
+            ids[crop] = store.add(face._replace(name=name), portrait)
+        added.append(Added(name, ids[crop], is_new))
+    store.change_awaited(drop=known)
     return added
 
 
@@ -214,8 +223,4 @@ def _taken_for(session: Session, roster: Roster, entry: _Entry) -> str | None:
 
 
 def _who(entry: _Entry) -> tuple[str, bool]:
-    return _composed(entry.result.name), entry.is_inferred
-
-
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+    return composed(entry.result.name), entry.is_inferred

@@ -12,7 +12,8 @@ from PIL import Image
 from facecore._util.arrays import Array
 from facecore._util.checks import check_choice, check_count, check_path
 from facecore._util.files import PathLike
-from facecore.faces.finder import AnyPhoto, Finder
+from facecore.faces.face import Face
+from facecore.faces.finder import EVERY, AnyPhoto, Finder
 from facecore.faces.quality import EYES_HIDDEN
 from facecore.gallery import (
     attendance,
@@ -28,7 +29,7 @@ from facecore.gallery import (
     watching,
 )
 from facecore.gallery.formats import GALLERY
-from facecore.gallery.pictures import crops_of, record_of
+from facecore.gallery.pictures import crops_of
 from facecore.gallery.results import (
     Attendance,
     Calibration,
@@ -40,9 +41,8 @@ from facecore.gallery.results import (
     Sighting,
     Upgrade,
 )
-from facecore.gallery.roster import Roster
 from facecore.gallery.session import Session
-from facecore.gallery.store import Settings, Store
+from facecore.gallery.store import Settings
 from facecore.gallery.watching import Options
 from facecore.images.people import Photos, check_name, named_photos
 from facecore.matching.decision import check_rate
@@ -153,6 +153,11 @@ class Gallery:
         return sorted(self._session.roster().index.columns)
 
     @property
+    def awaited(self) -> list[str]:
+        """The names that have no photo yet, sorted."""
+        return list(self._session.roster().settings.awaited)
+
+    @property
     def counts(self) -> dict[str, int]:
         """How many photos each person has."""
         index = self._session.roster().index
@@ -234,6 +239,10 @@ class Gallery:
         """
         name = check_name(name)
         return self.enroll_all([(name, face) for face in clips.choose_faces(self._session, clip)])
+
+    def find_faces(self, photo: AnyPhoto, *, live: bool = False) -> list[Face]:
+        """The faces that ``identify_all`` would see. With ``live`` they can be judged later."""
+        return self._session.finder.find(photo, EVERY, self.cropped, live).faces
 
     def identify(self, photo: AnyPhoto, top: int = 5, *, live: bool | float = False) -> Match:
         """Who the largest face in a photo is, with the ``top`` most alike people.
@@ -332,10 +341,15 @@ class Gallery:
         found, self._network = upgrading.upgrade(self._session, method, progress), None
         return _warned(found)
 
-    def photos(self, name: str) -> list[PhotoRecord]:
-        """The record of each of a person's photos, oldest first."""
-        faces = self._session.read(partial(self._session.faces_of, name=name))
-        return list(map(record_of, faces))
+    def photos(
+        self, name: str | None = None, *, start: int = 0, stop: int | None = None
+    ) -> list[PhotoRecord]:
+        """The records of a person's photos or of everybody's, oldest first, as a slice."""
+        return upkeep.records(self._session, name, slice(start, stop))
+
+    def photo(self, photo_id: int) -> tuple[PhotoRecord, Image.Image]:
+        """One photo's record, and the face that is stored for it."""
+        return upkeep.photo(self._session, check_count("a photo's id", photo_id, 0, 2**62))
 
     def crops(self, name: str) -> Array:
         """The aligned grey faces that are stored for a person, ``(n, 96, 80)``, oldest first."""
@@ -345,25 +359,21 @@ class Gallery:
         """A person's stored faces on one picture, each above its id."""
         return drawing.contact_sheet(upkeep.pictures(self._session, name))
 
+    def add_name(self, name: str) -> None:
+        """Add somebody who has no photo yet. Until they have one, they are only in ``awaited``."""
+        upkeep.add_name(self._session, check_name(name))
+
     def remove(self, name: str, *others: str) -> None:
         """Erase one or more people from the file. If a name is unknown, nobody is."""
+        upkeep.remove(self._session, (name, *others))
 
-        def erase(store: Store, roster: Roster) -> None:
-            for each in {self._session.enrolled(roster, one) for one in (name, *others)}:
-                store.remove(roster.photos_of(each)["id"])
+    def remove_photo(self, photo_id: int, *others: int, keep_name: bool = False) -> None:
+        """Erase one or more photos by their ids.
 
-        self._session.write(erase)
-
-    def remove_photo(self, photo_id: int, *others: int) -> None:
-        """Erase one or more photos by their ids. A person goes with their last photo."""
+        A person goes with their last photo or, with ``keep_name``, becomes ``awaited``.
+        """
         ids = {check_count("a photo's id", each) for each in (photo_id, *others)}
-
-        def erase(store: Store, roster: Roster) -> None:
-            if unknown := [each for each in ids if each not in roster.photos["id"]]:
-                raise KeyError(f"there is no photo {unknown[0]} in {self.path}")
-            store.remove(ids)
-
-        self._session.write(erase)
+        upkeep.remove_photos(self._session, ids, keep_name)
 
     def rename(self, name: str, new_name: str, *, merge: bool = False) -> None:
         """Give a person a new name: one that is in use only with ``merge``, which joins them."""

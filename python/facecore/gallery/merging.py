@@ -31,7 +31,7 @@ def merge(session: Session, path: Path, same_names: bool) -> tuple[int, list[tup
                 "them in one or, if they are the same people, ask to merge them"
             )
         _take_the_stricter(store, roster.settings, theirs)
-        return sum(name is not None for name in enrolment.add_new(store, roster, rows))
+        return sum(added.is_new for added in enrolment.add_new(store, roster, rows))
 
     other, before = File(path, GALLERY), session.roster()
     other.require()

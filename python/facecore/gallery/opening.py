@@ -21,7 +21,7 @@ def agree(
         if len(roster.index):
             raise ValueError(f"{session.path} {_disagreement(old, method, cropped, given)}")
         is_cropped = old.cropped if cropped is None else bool(cropped)
-        new = Settings(is_cropped, false_accept_rate=old.false_accept_rate)
+        new = Settings(is_cropped, false_accept_rate=old.false_accept_rate, awaited=old.awaited)
         store.write_settings(new.using(Method.asked(method, network, is_cropped)))
 
     given = None if network is None or method == "elastic" else choose(network)

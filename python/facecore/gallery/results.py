@@ -73,6 +73,8 @@ class Enrolment:
         How many much smaller faces were passed over.
     advice : tuple of str
         What is wrong with the face, and what to retake. It is enrolled all the same.
+    id : int or None
+        The photo's id, if it is in the gallery.
     """
 
     name: str
@@ -81,6 +83,7 @@ class Enrolment:
     resembles: str | None = None
     bystanders: int = 0
     advice: tuple[str, ...] = ()
+    id: int | None = None
 
     def __bool__(self) -> bool:
         return self.skipped is None

@@ -72,7 +72,7 @@ class Session:
             method, stored = roster.index.method, roster.settings.matching.network
             if method.network and stored and not stored.sha256:
                 known = replace(method, network=with_hash(method.network))
-                store.write_settings(store.summary().settings.using(known))
+                store.write_settings(store.settings().using(known))
             return work(store, roster)
 
         before = self.roster()  # Most of the reading is done before others are locked out.

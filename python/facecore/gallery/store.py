@@ -1,8 +1,9 @@
 """What is in a gallery file, and how it is read and changed. docs/formats.md describes it."""
 
 import json
+import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -44,6 +45,8 @@ class Settings:
     needs_upgrade: bool = False
     #: The thresholds that calibration found for a network that came with none.
     own_rule: dict[str, Any] | None = None
+    #: The names that have no photo yet.
+    awaited: Sequence[str] = ()
 
     @property
     def matching(self) -> Method:
@@ -84,6 +87,11 @@ class StoredFace(NamedTuple):
 Row: TypeAlias = tuple[StoredFace, int, int]
 
 
+def composed(name: str) -> str:
+    """File systems and keyboards compose accents differently."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _encode(name: str) -> bytes:
     return name.encode("utf-8", "surrogatepass")
 
@@ -99,6 +107,10 @@ class Store(kinds.Store):
         if change is None or change[1] != token:
             raise self.damaged("its last change is missing")
         return Summary(self._settings(stored), faces, digest, change)
+
+    def settings(self) -> Settings:
+        """Unlike the summary, they can be read in the middle of a write."""
+        return self._settings(self._settings_row(5)[0])
 
     def check_totals(self, summary: Summary, faces: int, digest: int) -> None:
         if faces != summary.faces:
@@ -141,11 +153,12 @@ class Store(kinds.Store):
             raise self.damaged(f"the portrait of face {face.id} fails its checksum")
         return portrait
 
-    def add(self, face: StoredFace, portrait: bytes | None) -> None:
-        """Store a face under a new id."""
+    def add(self, face: StoredFace, portrait: bytes | None) -> int:
+        """Store a face under a new id, and return that."""
         row = face.checksum(), PAGE_SIZE, _encode(face.name), *face[2:], portrait
-        self._run("INSERT INTO faces VALUES (NULL, ?, zeroblob(?), ?, ?, ?, ?, ?)", row)
+        added = self._run("INSERT INTO faces VALUES (NULL, ?, zeroblob(?), ?, ?, ?, ?, ?)", row)
         self._run("UPDATE settings SET faces = faces + 1, digest = digest + ?", row[:1])
+        return added.lastrowid or 0
 
     def remove(self, ids: Iterable[int]) -> None:
         for face in map(int, ids):
@@ -165,8 +178,13 @@ class Store(kinds.Store):
         )
         self._run("UPDATE settings SET faces = faces + 1, digest = digest + ?", row[:1])
 
+    def change_awaited(self, add: Iterable[str] = (), drop: Iterable[str] = ()) -> None:
+        old = set(self.settings().awaited)
+        if (new := old.difference(map(composed, drop)).union(map(composed, add))) != old:
+            self.configure(awaited=sorted(new))
+
     def configure(self, **changes: Any) -> None:
-        self.write_settings(replace(self.summary().settings, **changes))
+        self.write_settings(replace(self.settings(), **changes))
 
     def write_settings(self, settings: Settings) -> None:
         self._write_json(asdict(settings))

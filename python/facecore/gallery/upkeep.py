@@ -1,7 +1,7 @@
 """Looking after a gallery: its records, its names, and mistakes in it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image
@@ -11,7 +11,7 @@ from facecore.gallery.pictures import crops_of, picture_of, record_of, templates
 from facecore.gallery.results import Finding, PhotoRecord
 from facecore.gallery.roster import Roster
 from facecore.gallery.session import Session
-from facecore.gallery.store import Store, StoredFace
+from facecore.gallery.store import Store, StoredFace, composed
 from facecore.matching.index import Observed, one_of
 
 SAME_FACE, ODD_PHOTO = "same face", "odd photo"
@@ -20,6 +20,7 @@ SAME_FACE, ODD_PHOTO = "same face", "odd photo"
 SAME_FACE_RATE = 1e-3
 #: Photos are read this many at a time, so that writers are not held up.
 _BATCH = 256
+_MOST_AWAITED = 10_000
 
 
 def pictures(session: Session, name: str) -> list[tuple[PhotoRecord, Image.Image]]:
@@ -34,7 +35,11 @@ def pictures(session: Session, name: str) -> list[tuple[PhotoRecord, Image.Image
 
 def rename(session: Session, old: str, new: str, merge: bool) -> None:
     def change(store: Store, roster: Roster) -> None:
+        if composed(str(old)) in roster.settings.awaited:
+            store.change_awaited([new] * (roster.spelling(new) is None), drop=[old])
+            return
         source = session.enrolled(roster, old)
+        store.change_awaited(drop=[new])
         photos, target = roster.photos_of(source), roster.spelling(new)
         if target is None or target == source:
             store.rename(photos["id"], new)
@@ -46,6 +51,57 @@ def rename(session: Session, old: str, new: str, merge: bool) -> None:
         store.rename(photos["id"][~is_shared], target)
 
     session.write(change)
+
+
+def add_name(session: Session, name: str) -> None:
+    def change(store: Store, roster: Roster) -> None:
+        if roster.spelling(name) is not None or composed(name) in roster.settings.awaited:
+            raise ValueError(f"{name!r} is in the gallery already")
+        if len(roster.settings.awaited) >= _MOST_AWAITED:
+            raise ValueError(f"at most {_MOST_AWAITED:,} names can wait for a photo")
+        store.change_awaited([name])
+
+    session.write(change)
+
+
+def remove(session: Session, names: Sequence[str]) -> None:
+    def erase(store: Store, roster: Roster) -> None:
+        others = [name for name in names if composed(str(name)) not in roster.settings.awaited]
+        for name in {session.enrolled(roster, each) for each in others}:
+            store.remove(roster.photos_of(name)["id"])
+        store.change_awaited(drop=names)
+
+    session.write(erase)
+
+
+def remove_photos(session: Session, ids: set[int], keep_names: bool) -> None:
+    def erase(store: Store, roster: Roster) -> None:
+        if unknown := ids.difference(roster.photos["id"].tolist()):
+            raise KeyError(f"there is no photo {min(unknown)} in {session.path}")
+        store.remove(ids)
+        if keep_names:
+            owners, is_gone = roster.index.owners, np.isin(roster.photos["id"], list(ids))
+            emptied = np.setdiff1d(owners[is_gone], owners[~is_gone])
+            store.change_awaited(roster.index.names[column] for column in emptied)
+
+    session.write(erase)
+
+
+def photo(session: Session, number: int) -> tuple[PhotoRecord, Image.Image]:
+    def read(store: Store, roster: Roster) -> tuple[PhotoRecord, Image.Image]:
+        for face, _, _ in store.faces([number]):
+            return record_of(face), picture_of(face, store.portrait(face))
+        raise KeyError(f"there is no photo {number} in {session.path}")
+
+    return session.read(read)
+
+
+def records(session: Session, name: str | None, part: slice) -> list[PhotoRecord]:
+    def read(store: Store, roster: Roster) -> list[PhotoRecord]:
+        photos = roster.photos if name is None else roster.photos_of(session.enrolled(roster, name))
+        return [record_of(face) for face, _, _ in store.faces(np.sort(photos["id"])[part])]
+
+    return session.read(read)
 
 
 def stored_probes(
