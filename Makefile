@@ -5,6 +5,8 @@ BENCH := target/bench-venv
 LOWEST := target/lowest-venv
 SOURCES := Cargo.toml Cargo.lock .cargo/config.toml $(shell find rust -name '*.rs' -o -name Cargo.toml)
 NATIVE := python/facecore/_native.abi3.so
+# CompreFace's client pins a library from before urllib3 2, so it comes without its dependencies.
+SDK := compreface-sdk==0.6.0
 
 .PHONY: demo test lint docs lowest package bench results constants clean
 
@@ -34,6 +36,7 @@ lowest: $(NATIVE) .venv/tools
 		pyproject.toml --output-file $(LOWEST)/pins.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/pins.txt \
 		--group test --editable .
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps $(SDK)
 	$(LOWEST)/bin/pytest --numprocesses logical --maxprocesses 4 $(ARGS)
 
 # Builds the source distribution, and installs and runs it away from the checkout with no extras.
@@ -68,7 +71,8 @@ $(NATIVE): pyproject.toml $(SOURCES) .venv/pyvenv.cfg
 	touch $@
 
 .venv/tools: pyproject.toml | $(NATIVE)
-	$(BIN)/pip install --quiet --group test --editable '.[plot,photos,dask]'
+	$(BIN)/pip install --quiet --group test --editable '.[plot,server,dask]'
+	$(BIN)/pip install --quiet --no-deps $(SDK)
 	touch $@
 
 # The peers live apart, because OpenCV's contrib build clashes with the one in the tests.

@@ -182,12 +182,8 @@ def test_a_face_is_picked_by_its_number(run, imm, folder):
 def test_watch_prints_each_sighting(run, imm):
     run(f"enroll g {imm(1, 1)} --name =Ada")
     save(compose([walk(head(imm(1, 5)), 0, 9, (99, 99))], 10), "clip.mp4")
-    assert run("watch g clip.mp4 --json") | {"score": 0} == {
-        "name": "=Ada",
-        "start": 0,
-        "end": 0.3,
-        "score": 0,
-    }
+    expected = {"name": "=Ada", "start": 0, "end": 0.3, "id": 1}
+    assert run("watch g clip.mp4 --json").items() >= expected.items()
     assert run("watch g clip.mp4 --csv").splitlines()[1].startswith('"\'=Ada",0.0,0.3,')
     assert run("watch g clip.mp4").split()[-1] == "=Ada"
     assert "gone.mp4" in run("watch g gone.mp4", 2)

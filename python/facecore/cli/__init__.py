@@ -7,10 +7,20 @@ import warnings
 
 import click
 
-from facecore.cli import bench, demo, enrolment, library, models, recognition, upkeep, video
+from facecore.cli import (
+    bench,
+    demo,
+    enrolment,
+    library,
+    models,
+    recognition,
+    serving,
+    upkeep,
+    video,
+)
 from facecore.cli.common import ERROR, INTERRUPTED, PIPE_CLOSED, complain
 
-_GROUPS = demo, enrolment, recognition, video, upkeep, library, models, bench
+_GROUPS = demo, enrolment, recognition, video, upkeep, library, serving, models, bench
 
 
 @click.group(

@@ -23,7 +23,7 @@ _watching = common.together(
     galleries.models,
     common.formats(),
 )
-_COLUMNS = ["name", "start", "end", "score", "id", "reason"]
+_COLUMNS = ["name", "start", "end", "score"]
 
 
 @click.command()
@@ -49,7 +49,8 @@ def watch(
     """
     video = int(source) if source.isdecimal() and not Path(source).is_file() else source
     filters = {name: options.pop(name) for name in _FILTERS}
-    columns = ["event", "seconds"] * events + _COLUMNS + ["file"] * bool(faces)
+    columns = ["event", "seconds", "id"] * events + _COLUMNS + ["reason"] * events
+    columns += ["file"] * bool(faces)
     with galleries.open_to_recognise(gallery, **options) as people:
         stdin = source == "-" and open(sys.stdin.fileno(), "rb", 0, closefd=False)  # noqa: SIM115
         found = people.events(stdin or video, annotate=annotate, **filters)

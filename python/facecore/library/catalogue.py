@@ -115,6 +115,9 @@ class Catalogue:
         hint = f"; did you mean {guess[0]!r}?" if guess else ""
         raise KeyError(f"nobody is named {name!r}{hint}")
 
+    def group_of(self, face: int) -> int:
+        return int(self.group_ids[self.place_of(face)])
+
     def place_of(self, face: int) -> int:
         if face not in self.ids:
             raise KeyError(f"there is no face {face}")

@@ -32,7 +32,7 @@ def join(store: Store, now: Catalogue, group: int, other: int) -> int:
 
 def reject(store: Store, now: Catalogue, face: int) -> None:
     """It leaves its group for one of its own, which the next scan may join to another."""
-    parts = now.parts_of(int(now.group_ids[now.place_of(face)]))
+    parts = now.parts_of(now.group_of(face))
     store.assign([(face, store.new_part())])
     store.reject((face, part) for part in parts)
     store.mark_grouped(False)

@@ -95,6 +95,17 @@ class Library:
         """The groups, largest first: all, or those that are ``named`` or not, as a slice."""
         return self._now().groups(named, start, stop)
 
+    def count_groups(self, *, named: bool | None = None) -> int:
+        """How many groups there are: all, or those that are ``named`` or not."""
+        now = self._now()
+        every, people = len(now.sizes[0]), len(now.people)
+        return every if named is None else people if named else every - people
+
+    def face(self, face: int) -> FaceRecord:
+        """One ``face``, by its id."""
+        now = self._now()
+        return next(f for f in now.faces_of(now.group_of(_id(face))) if f.id == face)
+
     def faces(self, group: int, *, start: int = 0, stop: int | None = None) -> list[FaceRecord]:
         """A slice of a ``group``'s faces, the most typical first."""
         (now := self._now()).parts_of(group := _id(group))

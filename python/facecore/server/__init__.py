@@ -1,0 +1,1 @@
+"""An HTTP API in CompreFace's style, and a page for people."""
