@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from sklearn.preprocessing import FunctionTransformer
+
+from facecore._util.arrays import Array
 from facecore.evaluation.methods import Method
 from facecore.evaluation.papers.experiment import Experiment, by_count, first_people, plain, swept
 from facecore.features.extractors import extract_csgt
@@ -12,6 +15,28 @@ _FIGURES = (
     lambda faces: plots.rotation(faces.images[0]),
     lambda faces: plots.feature_maps(extract_csgt(faces.images[0])),
 )
+
+
+def _readings(theirs: dict[str, Any]) -> list[Method]:
+    """What the paper's prose leaves open, or may have meant otherwise."""
+    written = {key: value for key, value in theirs.items() if key != "n_components"} | {
+        "log": False
+    }
+    changes: dict[str, dict[str, Any]] = {
+        "as written": {},
+        "blocks of 2": {"block": 2},
+        "blocks of 8": {"block": 8},
+        "half whitening": {"power": 0.5},
+        "no whitening": {"power": 0.0},
+        "cosine": {"metric": "cosine"},
+        "equal weights": {"fusion": FunctionTransformer(_plain_sum)},
+    }
+    fused = [Method("csgt-wmt", written | change, label) for label, change in changes.items()]
+    return [*fused, Method("csgt-tsf", written, "no fusion")]
+
+
+def _plain_sum(features: Array) -> Any:
+    return features.reshape(len(features), 10, -1).sum(axis=1)
 
 
 def experiments() -> list[Experiment]:
@@ -26,8 +51,8 @@ def experiments() -> list[Experiment]:
     note = (
         "30 draws of k images a person; for k=9 each image is left out once. The paper gives only "
         "its best figure, shown under k=9. 'As written' is whitened PCA (40 components; the paper "
-        "gives no number) and Euclidean distance. Why that falls short of the paper is "
-        "unexplained, and whitening does not beat plain PCA here as the paper says it does. Our "
+        "gives no number) and Euclidean distance. Whitening does not beat plain PCA here "
+        "as the paper says it does, which is most of the gap: see the next table. Our "
         "defaults add log features, half whitening and cosine distance. Plain Gabor magnitudes "
         "beat the circular ones here, against the paper; that too is unexplained."
     )
@@ -39,7 +64,7 @@ def experiments() -> list[Experiment]:
 
     curves = (
         "Columns are PCA components. The paper's curves are lost; it says that each method beats "
-        "the one above. Where fusion loses here, the cause is unexplained."
+        "the one above. These are our defaults; the paper's form is under its readings."
     )
     return [
         Experiment(
@@ -54,7 +79,24 @@ def experiments() -> list[Experiment]:
             figures=_FIGURES,
         ),
         Experiment(
+            "readings, ORL, k=9",
+            "orl",
+            _readings(theirs),
+            swept("n_components", (20, 30, 40, 60, 80), protocol="k-fold", folds=10),
+            note="Each row changes one thing from the first; columns are PCA components. Weaker "
+            "whitening closes most of the gap to 98.47, and larger blocks or the cosine some of "
+            "it. The adaptive weights do no better than equal ones.",
+        ),
+        Experiment(
             "Yale, first 6", "yale100", plain(names), dimensions(6), note=curves, curve="components"
+        ),
+        Experiment(
+            "readings, Yale, first 6",
+            "yale100",
+            _readings(theirs),
+            dimensions(6),
+            note="Fusion wins only with full whitening and about 20 components. One probe is 1.3 "
+            "points, so none of these readings is clearly the paper's.",
         ),
         Experiment(
             "FERET, first 4",
