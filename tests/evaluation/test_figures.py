@@ -10,6 +10,7 @@ from facecore import evaluation
 from facecore.evaluation import metrics
 from facecore.evaluation.papers import lpp
 from marks import FIXTURES
+from sklearn.dummy import DummyClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -160,3 +161,34 @@ def test_splits_of_detected_faces_outlive_the_detector(real, tmp_path):
 def test_a_title_does_not_fix_what_is_swept(faces):
     found = fc.compare("crc", faces, repeats=2, sweep={"train": [2, 3]})
     assert "(train images per person, 2 draws" in found.table().title
+
+
+def test_a_report_says_how_and_whom_to_cite(real, tmp_path):
+    faces = real("imm", True).select(np.arange(18))
+    fc.evaluation.write_report(fc.compare("olgbp,sface", faces, repeats=1), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    for part in (
+        "scales=3",
+        "network=sface",
+        "found by YuNet",
+        "tis.201708015",
+        "Zhong",
+        "Nordstrøm",
+    ):
+        assert part in page
+    assert "King" not in page
+
+
+@pytest.mark.parametrize(
+    ("wish", "shape"), [("sees_colour", (168, 150, 3)), ("sees_portraits", (192, 176, 3))]
+)
+def test_an_estimator_of_ones_own_can_ask_for_colour_or_portraits(wish, shape, real):
+    class Mine(DummyClassifier):
+        def fit(self, X, y):
+            shapes.append(X.shape[1:])
+            return super().fit(X, y)
+
+    shapes = []
+    setattr(Mine, wish, True)
+    fc.evaluate(Mine(), real("imm", True), repeats=1)
+    assert set(shapes) == {shape}

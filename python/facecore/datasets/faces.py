@@ -85,7 +85,7 @@ class Faces:
         if not aligned:
             return self.colour if colour and self.colour is not None else self.images
         if self.portraits is None:
-            raise ValueError(f"aligned=True needs {self.name} loaded with detection and colour")
+            raise ValueError(f"aligned portraits need {self.name} loaded with detection and colour")
         return self.portraits
 
     def _pairs_among(self, kept: Array) -> Array | None:

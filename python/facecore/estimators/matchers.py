@@ -152,6 +152,10 @@ class HybridMatcher(Matcher):
         self.network = network
         self.aligned = aligned
 
+    @property
+    def sees_portraits(self) -> bool:
+        return self.aligned
+
     def method(self) -> Method:
         return Method(self._method, choose(self.network))
 

@@ -8,6 +8,9 @@ from sklearn.utils import get_tags
 from facecore._util.arrays import Array
 from facecore._util.labels import index_labels
 
+#: The attributes by which an estimator asks for more than grey crops.
+_WISHES = "sees_colour", "sees_portraits"
+
 
 def part(model: Any, end: int) -> Any:
     """The first (0) or last (-1) estimator, inside any pipelines and wrappers such as a search."""
@@ -23,7 +26,10 @@ def as_input(model: Any, samples: Array, indices: Array) -> Array:
     """Images if the model or its first step has the tag ``three_d_array``, else rows of pixels."""
     tagged = (each for each in (model, part(model, 0)) if hasattr(each, "__sklearn_tags__"))
     takes_images = any(get_tags(each).input_tags.three_d_array for each in tagged)
-    return samples[indices] if takes_images else samples[indices].reshape(len(indices), -1)
+    is_colour = samples.ndim == 4 and any(hasattr(part(model, 0), wish) for wish in _WISHES)
+    return samples[indices].reshape(
+        len(indices), *(samples.shape[1:] if takes_images or is_colour else [-1])
+    )
 
 
 def classify(model: Any, probes: Array, classes: Array) -> tuple[Array | None, Array]:

@@ -73,12 +73,12 @@ class Method:
 
     @property
     def sees_colour(self) -> bool:
-        return getattr(part(self.build(), 0), "sees_colour", False)
+        return getattr(part(self.build(), 0), "sees_colour", False) or self.sees_portraits
 
     @property
     def sees_portraits(self) -> bool:
         """Whether it asks for detected faces as the networks' aligned portraits."""
-        return getattr(part(self.build(), 0), "aligned", False)
+        return getattr(part(self.build(), 0), "sees_portraits", False)
 
     def for_portraits(self) -> Self:
         """The method on a data set that has portraits, which a recipe takes unless told not to."""

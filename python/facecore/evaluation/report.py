@@ -1,21 +1,26 @@
 """One self-contained HTML page for a comparison."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
+from facecore._native import __version__
 from facecore._util.arrays import Array
 from facecore._util.files import PathLike
 from facecore._util.labels import encode_labels
+from facecore.evaluation import records
+from facecore.evaluation.citations import citations
 from facecore.evaluation.comparison import Comparison
 from facecore.evaluation.pairs import PairsResult
 from facecore.evaluation.results import Result
 from facecore.reports import plots
 from facecore.reports.page import escape, face_html, plot_html, write_page
+from facecore.reports.tables import Cell, Table
 
 _MISTAKES_SHOWN = 12
 
 
 def write_report(comparison: Comparison, path: PathLike, far: float = 0.01) -> None:
-    """Write the table, the curves, and mistaken probes beside the faces they were taken for.
+    """Write the table, the curves, the settings, what to cite, and some mistaken probes.
 
     The page holds pictures from the data set, so share it only as its licence allows. Only an
     earlier report at ``path`` is replaced.
@@ -39,11 +44,37 @@ def write_report(comparison: Comparison, path: PathLike, far: float = 0.01) -> N
     figures |= {"ROC": plots.roc(best.values())} if any(r.eers for r in best.values()) else {}
     sections = [comparison.table(far).html(), "<h2>Curves</h2>"]
     sections += [plot_html(figure, name) for name, figure in figures.items()]
+    sections += _how(comparison)
     for result in ranked:
         sections += _mistakes(
             result, *result.degradation.apply(result.faces.images, comparison.seed)
         )
     write_page(path, f"Evaluation on {comparison[0].faces.name}", sections)
+
+
+def _how(comparison: Comparison) -> Iterator[str]:
+    """What a paper has to say about these figures."""
+    faces, used = comparison[0].faces, [f"set {comparison[0].faces.name}"]
+    found = "found by YuNet and aligned by its five landmarks" if faces.detected else "taken whole"
+    height, width = faces.images.shape[1:]
+    plan = asdict(comparison.protocol) if comparison.protocol else {"name": "given splits"}
+    damage = {name: value for name, value in asdict(comparison.degradation).items() if value}
+    rows: list[list[Cell]] = [
+        ["faces", f"{len(faces)} of {faces.name}, {found}, at {height}x{width}"],
+        ["protocol", _listed(plan | damage | {"seed": comparison.seed})],
+    ]
+    for method in (result.method for result in comparison):
+        rows.append([method.name, _listed(records.describe_method(method)["parameters"])])
+        network = method.matcher and method.matcher.method().network
+        used += [method.recipe or "", *([f"network {network.id}"] if network else [])]
+    yield Table(["what", "how"], rows, "Settings").html()
+    sources = citations(used + ["detector"] * faces.detected)
+    items = "".join(f"<li>{escape(text)}</li>" for text in [*sources, f"facecore {__version__}."])
+    yield f"<h2>What to cite</h2><ul>{items}</ul>"
+
+
+def _listed(settings: dict[str, object]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
 def _mistakes(result: Result, training: Array, probes: Array) -> Iterator[str]:
