@@ -1,5 +1,6 @@
 """Times us and our peers side by side, and ends with one table of ratios."""
 
+import compileall
 import itertools
 import os
 import platform
@@ -26,6 +27,7 @@ import pytest
 from facecore.reports.tables import Table
 
 cv2.setNumThreads(1)
+compileall.compile_dir(Path(fc.__file__).parent, quiet=1)  # As installing it would.
 RATIOS = Table(["work", "peer", "ours", "theirs", "ratio", "target", ""], [])
 MEASURES = Table(["measure", "found", "limit", ""], [])
 #: Tables with columns of their own, by their titles.

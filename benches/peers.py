@@ -22,10 +22,10 @@ class PlannedBank:
         self.pad = references.padding(shape, border)
         padded = tuple(side + sum(pad) for side, pad in zip(shape, self.pad, strict=True))
         self.spectra = make_spectra(padded).astype(np.complex64).reshape(-1, *padded)
-        self.image, self.spectrum, self.product = (
-            pyfftw.zeros_aligned(padded, "F") for _ in range(3)
-        )
-        self.forward = pyfftw.FFTW(self.image, self.spectrum, axes=(0, 1))
+        self.image = pyfftw.zeros_aligned(padded, "f")
+        self.spectrum, self.product = (pyfftw.zeros_aligned(padded, "F") for _ in range(2))
+        self.half = self.spectrum[:, : padded[1] // 2 + 1]
+        self.forward = pyfftw.FFTW(self.image, self.half, axes=(0, 1))
         self.inverse = pyfftw.FFTW(self.product, self.product, (0, 1), "FFTW_BACKWARD")
         self.spectra /= self.image.size
         self.inside = tuple(
@@ -33,8 +33,13 @@ class PlannedBank:
         )
 
     def load(self, image):
-        self.image.real = cv2.copyMakeBorder(image, *self.pad[0], *self.pad[1], cv2.BORDER_REFLECT)
+        """The image is real, so half its spectrum is the conjugate of the other half."""
+        self.image[:] = cv2.copyMakeBorder(image, *self.pad[0], *self.pad[1], cv2.BORDER_REFLECT)
         self.forward.execute()
+        rest = self.spectrum[:, self.half.shape[1] :]
+        mirrored = self.half[:, rest.shape[1] : 0 : -1]
+        np.conjugate(mirrored[0], out=rest[0])
+        np.conjugate(mirrored[:0:-1], out=rest[1:])
 
     def responses(self, image):
         self.load(image)
@@ -171,11 +176,12 @@ def bi_2dlpp(images, labels, probes, count=8, k=5):
         nearest = np.argpartition(allowed, k, axis=1)[:, :k]
         np.put_along_axis(found := np.zeros_like(same), nearest, True, axis=1)
         edges |= found & np.isfinite(allowed)
-    i, j = np.nonzero(edges | edges.T)
+    i, j = np.nonzero(np.triu(edges | edges.T))  # Each edge once.
     heat = heat[i, j]
     weights = np.where(same[i, j], heat * (1 + heat) / len(rows), heat * (1 - heat) / alike)
     graph = sparse.csr_array((weights.astype(np.float32), (i, j)), same.shape)
-    smoothed = ((sparse.diags_array(graph.sum(axis=1)) - graph) @ rows).reshape(images.shape)
+    degrees = sparse.diags_array(graph.sum(axis=0) + graph.sum(axis=1))
+    smoothed = ((degrees - 2 * graph) @ rows).reshape(images.shape)
     members = sparse.csr_array(np.unique(labels)[:, None] == labels, dtype=np.float32)
     means = (members @ rows / np.sqrt(members.sum(axis=1))[:, None]).reshape(-1, *mean.shape)
 
@@ -186,7 +192,7 @@ def bi_2dlpp(images, labels, probes, count=8, k=5):
         return (a @ b.mT).sum(axis=0)
 
     def unit(matrix):
-        return matrix / np.trace(matrix)
+        return (matrix + matrix.T) / (2 * np.trace(matrix))
 
     def axes(large, small):
         vectors = linalg.eigh(large, small + 5e-4 * np.trace(small) * np.eye(len(small)))[1][

@@ -8,13 +8,13 @@ SIZES = [(32, 32), (83, 60), (96, 84), (112, 92), (192, 168), (512, 512)]
 #: Ours, the peer's name and maker, and the sizes with targets of their own.
 EXTRACTORS = {
     "olgbp": (fc.extract_olgbp, "pyFFTW", peers.olgbp, {(96, 84): (4, 2.5)}),
-    "gabor": (fc.extract_gabor, "pyFFTW, folded", peers.gabor, {(192, 168): (4, 2.5)}),
-    "csgt": (fc.extract_csgt, "pyFFTW", peers.circular_statistics, {(112, 92): (5, 3.5)}),
+    "gabor": (fc.extract_gabor, "pyFFTW, folded", peers.gabor, {(192, 168): 3}),
+    "csgt": (fc.extract_csgt, "pyFFTW", peers.circular_statistics, {(112, 92): (6, 3.5)}),
     "gradientface": (
         fc.extract_gradientface,
         "OpenCV",
         lambda _: peers.gradientface,
-        {(112, 92): (3, 2), (512, 512): (2, 1.5)},
+        {(112, 92): (3.5, 2.5), (512, 512): (2.5, 2)},
     ),
 }
 

@@ -9,7 +9,7 @@ from facecore.estimators.recipes import RECIPES
 def test_recipes_beside_opencv(name, race):
     """Eigenfaces and Fisherfaces race their twins; LBPH is only a yardstick for the rest."""
     faces = fc.datasets.load("orl")
-    step = 10 if name in ("hybrid", "resnet") else 2
+    step = 10 if name in ("hybrid", "sface", "resnet") else 2
     images, labels, probes = faces.images[::step], faces.labels[::step], faces.images[1::step]
     kind = {"eigenfaces": "Eigen", "fisherfaces": "Fisher"}.get(name, "LBPH")
     ours, theirs, peer = fc.make_recognizer(name), peers.OpenCVRecognizer(kind), f"OpenCV {kind}"

@@ -10,9 +10,10 @@ import peers
 import pytest
 import strangers
 from facecore.gallery.store import StoredFace
+from timing import mean_seconds
 
 #: For a stranger among so many: a gallery's targets, and the estimator's.
-TARGETS = {40: ((2, 1.2), (1.5, 1)), 1000: ((15, 7), (4, 2))}
+TARGETS = {40: ((2.5, 2), (2, 1.3)), 1000: ((15, 7), (4, 2))}
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +100,12 @@ def test_a_hundred_thousand(method, crowd, seconds, measure, megabytes, tmp_path
     measure(f"s to open, {among}", time.perf_counter() - start)
     took = seconds(lambda: list(map(gallery.identify, crowd[2][:10])))
     measure(f"ms to identify a stranger's crop {among}", 100 * took)
+    if method == "hybrid":
+        few = enrol(tmp_path / "few", crowd[0][:40], method)
+        times = mean_seconds(
+            *(lambda g=g: list(map(g.identify, crowd[2][:10])) for g in (gallery, few))
+        )
+        measure("the same, over the time among 40", times[0] / times[1], 3)
     names = iter(gallery.names)
     for work, change in {
         "rename": lambda: len(gallery.rename(name := next(names), f"{name}'") or gallery),

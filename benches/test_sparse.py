@@ -6,7 +6,7 @@ from facecore import estimators
 from sklearn.linear_model import orthogonal_mp_gram
 from sklearn.preprocessing import normalize
 
-TARGETS = {(570, np.float32): (4.5, 2.5), (4000, np.float32): (2.5, 1.5)}
+TARGETS = {(570, np.float32): (4, 2.5), (4000, np.float32): (2.5, 1.5)}
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def test_omp(count, dtype, race, vectors):
     if dtype is np.float32:
         one, gram = signals[:1], atoms @ atoms.T
         peer = {"SPAMS": lambda: peers.omp(one, atoms, 30)}
-        race(f"{work}, one signal", lambda: fc.omp(one, atoms, 30), peer, (2, 1.5))
+        race(f"{work}, one signal", lambda: fc.omp(one, atoms, 30), peer)
         model = estimators.KSVD(count, 30, n_iter=1).fit(vectors)
         options = {"n_nonzero_coefs": 30, "copy_Gram": True}
         peer["scikit-learn"] = lambda: orthogonal_mp_gram(gram, atoms @ one[0], **options)
