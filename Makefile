@@ -8,7 +8,7 @@ NATIVE := python/facecore/_native.abi3.so
 # CompreFace's client pins a library from before urllib3 2, so it comes without its dependencies.
 SDK := compreface-sdk==0.6.0
 
-.PHONY: demo test lint docs lowest package bench results constants clean
+.PHONY: demo test lint docs lowest arm package bench results constants clean
 
 demo: $(NATIVE)
 	$(BIN)/facecore demo
@@ -38,6 +38,13 @@ lowest: $(NATIVE) .venv/tools
 		--group test --editable .
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps $(SDK)
 	$(LOWEST)/bin/pytest --numprocesses logical --maxprocesses 4 $(ARGS)
+
+# The kernels' tests for 64-bit ARM, emulated. It needs Rust's standard library for that target,
+# and Debian's qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross.
+arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER = aarch64-linux-gnu-gcc
+arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER = qemu-aarch64 -L /usr/aarch64-linux-gnu
+arm:
+	cargo test --locked --release --lib --target aarch64-unknown-linux-gnu --target-dir target/arm
 
 # Builds the source distribution, and installs and runs it away from the checkout with no extras.
 package: .venv/tools

@@ -31,6 +31,11 @@ jobs:
           python -m pip install dist/*.whl
           facecore demo
           python tests/smoke.py
+      - name: Add the extras, and take a whole photo from its bytes to a name
+        shell: bash
+        run: |
+          python -m pip install "$(echo dist/*.whl)[photos,server,plot,dask]" scikit-image
+          python tests/smoke.py photos server plot dask
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}
