@@ -20,7 +20,10 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - Recognising people: [gallery.md, video.md, upkeep.md, strangers.md, from-opencv.md]
+  - Recognising people: [gallery.md, video.md, liveness.md, upkeep.md, strangers.md]
+  - library.md
+  - server.md
+  - Coming from: [from-others.md, from-opencv.md]
   - Research: [evaluation.md, results.md]
   - Methods:
       - methods/elastic.md
