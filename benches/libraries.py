@@ -24,7 +24,6 @@ def add(library, records, start=0, folder="", stamp=(0, 0)):
             photo = Photo(f"{folder}/{number // 500}/{number}.jpg", *stamp, "", 1, 1, 1)
             store.add_face(store.put_photo(photo), record.tobytes(), bytes(2500))
         store.mark_contents()
-        store.mark_grouped(False)
 
     library._file.write(write)
 

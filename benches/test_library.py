@@ -77,6 +77,10 @@ def test_a_hundred_thousand(measure, megabytes, seconds, tmp_path, monkeypatch):
     measure(
         f"s to open and rescan {among}", seconds(lambda: fc.Library(library.path).scan(album)), 5
     )
+    start = time.perf_counter()
+    add(library, simulated(np.random.default_rng(0))[:100], 100_000, album)
+    library._regroup()
+    measure(f"s to add and group 100 more among {among}", time.perf_counter() - start)
     largest, example = library.groups(stop=1)[0].id, fc.datasets.load("imm").paths[0]
     work = {
         "name a group, and list 20": lambda: (

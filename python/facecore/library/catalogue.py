@@ -34,13 +34,14 @@ class Catalogue:
     parts: Array = field(default_factory=_none)
     names: dict[int, str] = field(default_factory=dict)
     rejections: list[tuple[int, int]] = field(default_factory=list)
-    is_grouped: bool = True
+    #: Parts with higher ids have not been compared with the others.
+    grouped: int = 0
 
     def refreshed(self, store: Store) -> Self:
         """The file as it is now. The photos and faces are read again only if they have changed."""
         if (change := store.last_change()) == self.change:
             return self
-        (contents, is_grouped), new = store.state(), self
+        (contents, grouped), new = store.state(), self
         if contents != self.contents:
             ids, photo_ids, records = store.faces()
             new = replace(
@@ -50,7 +51,7 @@ class Catalogue:
         if len(parts) != len(new.ids):
             raise store.damaged("some faces are in no group")
         new = replace(new, parts=parts, names=store.names(), rejections=store.rejections())
-        return replace(new, change=change, contents=contents, is_grouped=is_grouped)
+        return replace(new, change=change, contents=contents, grouped=grouped)
 
     @cached_property
     def people(self) -> dict[str, list[int]]:

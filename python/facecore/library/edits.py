@@ -35,7 +35,6 @@ def reject(store: Store, now: Catalogue, face: int) -> None:
     parts = now.parts_of(now.group_of(face))
     store.assign([(face, store.new_part())])
     store.reject((face, part) for part in parts)
-    store.mark_grouped(False)
 
 
 def forget_person(store: Store, now: Catalogue, text: str) -> int:

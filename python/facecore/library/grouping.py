@@ -24,8 +24,14 @@ def plan(catalogue: Catalogue) -> list[list[int]]:
     np.add.at(sums, owners[counts], catalogue.records["vector"][counts])
     sums /= sizes[:, None]
     linkage = Linkage(sums, sizes, _marks(catalogue, parts, owners))
-    left = linkage.link(FLOOR, np.flatnonzero(has_strong))
-    linkage.attach(FLOOR, np.flatnonzero(~has_strong), left)
+    is_new = parts > catalogue.grouped
+    new, old = np.flatnonzero(has_strong & is_new), np.flatnonzero(has_strong & ~is_new)
+    # Old parts that are far from every new one are far from any mean of them too.
+    near = linkage.near(FLOOR, old, new)
+    changed = linkage.link(FLOOR, np.union1d(new, near))
+    linkage.attach(FLOOR, np.flatnonzero(~has_strong & ~is_new), changed)
+    every = np.union1d(changed, np.setdiff1d(old, near))
+    linkage.attach(FLOOR, np.flatnonzero(~has_strong & is_new), every)
     sets = defaultdict(list)
     for root, part in zip(linkage.roots().tolist(), parts.tolist(), strict=True):
         sets[root].append(part)
@@ -39,7 +45,7 @@ def apply(store: Store, sets: list[list[int]]) -> None:
         target = next((part for part in parts if part in names), None) or store.new_part()
         moves += [(part, target) for part in parts if part != target]
     store.join(moves)
-    store.mark_grouped(True)
+    store.mark_grouped()
 
 
 def _marks(catalogue: Catalogue, parts: Array, owners: Array) -> dict[int, Marks]:

@@ -186,7 +186,7 @@ class Library:
         def apply(store: Store, now: Catalogue) -> None:
             grouping.apply(store, sets if now is before else grouping.plan(now))
 
-        if not (before := self._now()).is_grouped:
+        if (before := self._now()).parts.max(initial=0) > before.grouped:
             sets = grouping.plan(before)
             self._write(apply)
 

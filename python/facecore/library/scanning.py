@@ -117,7 +117,6 @@ class Scanner:
                 )
                 _put(store, photo, found, self._censored.get(found.digest))
             store.mark_contents()
-            store.mark_grouped(False)
 
         if batch:
             self._file.write(add)

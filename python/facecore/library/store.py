@@ -16,7 +16,7 @@ from facecore.storage.kinds import padding_for
 
 # All that is personal comes after a row's padding.
 _TABLES = f"""
-CREATE TABLE settings (network TEXT NOT NULL, contents INTEGER NOT NULL, is_grouped INTEGER);
+CREATE TABLE settings (network TEXT NOT NULL, contents INTEGER NOT NULL, grouped INTEGER NOT NULL);
 CREATE TABLE photos (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER NOT NULL, checksum INTEGER NOT NULL,
     padding BLOB NOT NULL, record BLOB NOT NULL
@@ -34,7 +34,7 @@ CREATE TABLE changes (id INTEGER PRIMARY KEY, token INTEGER);
 CREATE INDEX photos_by_key ON photos (key);
 CREATE INDEX faces_by_photo ON faces (photo);
 CREATE INDEX members_by_part ON members (part);
-INSERT INTO settings VALUES ('{sface.MODEL.sha256}', 0, 1);
+INSERT INTO settings VALUES ('{sface.MODEL.sha256}', 0, 0);
 """
 FACE = np.dtype([("vector", "<f4", 128), ("box", "<i4", 4), ("is_weak", "<i4")])
 
@@ -71,18 +71,18 @@ class Store(kinds.Store):
         self.photos()
         self.faces()
 
-    def state(self) -> tuple[int, bool]:
-        """A token that changes with the photos and faces, and whether they have been grouped."""
-        row = self._run("SELECT contents, is_grouped FROM settings").fetchone()
+    def state(self) -> tuple[int, int]:
+        """A token that changes with the photos and faces, and the newest part that was grouped."""
+        row = self._run("SELECT contents, grouped FROM settings").fetchone()
         if row is None:
             raise self.damaged("its settings are missing")
-        return row[0], bool(row[1])
+        return row[0], row[1]
 
     def mark_contents(self) -> None:
         self._run("UPDATE settings SET contents = ?", (int.from_bytes(os.urandom(7)),))
 
-    def mark_grouped(self, is_grouped: bool) -> None:
-        self._run("UPDATE settings SET is_grouped = ?", (is_grouped,))
+    def mark_grouped(self) -> None:
+        self._run("UPDATE settings SET grouped = ?", (self.new_part(),))
 
     def photos(self, condition: str = "1", *values: int) -> dict[int, Photo]:
         rows = self._run(f"SELECT id, checksum, record FROM photos WHERE {condition}", values)

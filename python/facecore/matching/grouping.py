@@ -60,6 +60,10 @@ class Linkage:
         self._link(floor, among)
         return np.asarray(among[self._parents[among] == among])
 
+    def near(self, floor: float, some: Array, among: Array) -> Array:
+        """Those of ``some`` that could join a group of ``among``."""
+        return some[self._nearest(some, among, floor)[1] >= floor] if len(among) else some[:0]
+
     def attach(self, floor: float, some: Array, among: Array) -> None:
         """Put each of ``some`` in the nearest group of ``among``, without changing its mean."""
         if not len(some) or not len(among):

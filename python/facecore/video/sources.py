@@ -27,7 +27,11 @@ _ADDRESS = re.compile(r"(\w\w+)://(?:[^/?#]*@)?([^/?#]*)")
 _SCHEMES = "rtsp", "rtsps", "http", "https"
 #: A playlist can name other files and addresses. A file may open none, and an address no file.
 _FOR_FILES = {"protocol_whitelist": "none"}
-_FOR_ADDRESSES = {"protocol_whitelist": "http,https,tls,tcp,rtp,udp", "rtsp_flags": "prefer_tcp"}
+_FOR_ADDRESSES = {
+    "protocol_whitelist": "http,https,tls,tcp,rtp,udp",
+    "rtsp_flags": "prefer_tcp",
+    "analyzeduration": "1000000",  # In microseconds. FFmpeg would study a stream for five seconds.
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,9 @@ def open_video(source: Source, fps: float = 30, bgr: bool = False) -> Video:
     if isinstance(source, str) and is_address(source):
         if source.partition(":")[0].lower() not in _SCHEMES:
             raise ValueError(f"{name_of(source)} is not an RTSP or HTTP address")
-        connect = partial(Decoder, source, options=_FOR_ADDRESSES, timeout=live.STALL)
+        connect = partial(
+            Decoder, source, options=_FOR_ADDRESSES, timeout=(2 * live.STALL, live.STALL)
+        )
         return _remote(connect, name_of(source))
     if name := path_of(source):
         if not (path := Path(name).expanduser()).exists() or path.is_dir():
