@@ -132,14 +132,14 @@ def test_a_live_source_drops_frames_rather_than_lag():
     sent = threading.Event()
 
     def camera():
-        yield from ((n, "frame") for n in range(100))
+        yield from ((n / 30, "frame") for n in range(100))
         sent.set()
 
     next(frames := live.in_background(camera(), is_live=True))
     sent.wait(60)
     rest = [seconds for seconds, frame in frames if frame]
     assert len(rest) <= 4
-    assert rest[-1] == 99
+    assert rest[-1] > 3
 
 
 def test_no_password_reaches_a_message():

@@ -1,6 +1,7 @@
 """Sources that keep their reader waiting: cameras, streams and pipes."""
 
 import contextlib
+import math
 import queue
 import threading
 import time
@@ -18,35 +19,50 @@ STALL, PATIENCE = 5.0, 30.0
 _POLL = 0.1
 #: How many frames may wait to be looked at.
 _BACKLOG = 4
+#: When they do, a live source is thinned to frames this many seconds apart. Its first second comes
+#: in one burst, and a face would be lost across so long a gap.
+_THINNED = 0.3
+
+
+class _Reader(threading.Thread):
+    """Queues frames, and at last whatever ended them."""
+
+    def __init__(self, frames: Frames, is_live: bool) -> None:
+        super().__init__(daemon=True)
+        self.waiting: queue.Queue[Any] = queue.Queue(_BACKLOG)
+        self.stop, self._frames, self._is_live = threading.Event(), frames, is_live
+
+    def run(self) -> None:
+        last = -math.inf
+        with contextlib.closing(self._frames):
+            try:
+                while not self.stop.is_set():
+                    seconds, picture = next(self._frames)
+                    is_spare = self._is_live and self.waiting.full() and seconds < last + _THINNED
+                    if picture is not None and not is_spare:
+                        self._put((last := seconds, picture))
+            except Exception as error:
+                self._put(error)
+
+    def _put(self, item: object) -> None:
+        """A live source waits less than a thinned frame lasts, so that it never falls behind."""
+        while not self.stop.is_set():
+            with contextlib.suppress(queue.Full):
+                self.waiting.put(item, timeout=_THINNED / 2)
+                break
+            if self._is_live:
+                with contextlib.suppress(queue.Empty):
+                    self.waiting.get_nowait()
 
 
 def in_background(frames: Frames, is_live: bool = False) -> Frames:
     """Reads on a thread, so that Ctrl-C is heard. A live source drops frames so as not to lag."""
-    waiting: queue.Queue[Any] = queue.Queue(_BACKLOG)
-    stop, seconds, arrival = threading.Event(), 0.0, time.monotonic()
-
-    def put(item: object) -> None:
-        while not stop.is_set():
-            with contextlib.suppress(queue.Full, queue.Empty):
-                if is_live and waiting.full():
-                    waiting.get_nowait()
-                return waiting.put(item, timeout=_POLL)
-        return None
-
-    def read() -> None:
-        with contextlib.closing(frames):
-            try:
-                while not stop.is_set():
-                    if (frame := next(frames))[1] is not None:
-                        put(frame)
-            except Exception as error:
-                put(error)
-
-    threading.Thread(target=read, daemon=True).start()
+    (reader := _Reader(frames, is_live)).start()
+    seconds, arrival = 0.0, time.monotonic()
     try:
         while True:
             try:
-                item = waiting.get(timeout=_POLL)
+                item = reader.waiting.get(timeout=_POLL)
             except queue.Empty:
                 yield seconds + is_live * (time.monotonic() - arrival), None
                 continue
@@ -57,7 +73,7 @@ def in_background(frames: Frames, is_live: bool = False) -> Frames:
             seconds, arrival = item[0], time.monotonic()
             yield item
     finally:
-        stop.set()
+        reader.stop.set()
 
 
 def reconnecting(first: Decoder, connect: Callable[[], Decoder], name: str) -> Frames:
