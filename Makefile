@@ -44,7 +44,7 @@ lowest: $(NATIVE) .venv/tools
 arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER = aarch64-linux-gnu-gcc
 arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER = qemu-aarch64 -L /usr/aarch64-linux-gnu
 arm:
-	cargo test --locked --release --lib --target aarch64-unknown-linux-gnu --target-dir target/arm
+	cargo test --locked --release --tests --target aarch64-unknown-linux-gnu --target-dir target/arm
 
 # Builds the source distribution, and installs and runs it away from the checkout with no extras.
 package: .venv/tools
