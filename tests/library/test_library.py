@@ -121,6 +121,39 @@ def test_a_rejection_is_for_good(library, pictures, imm):
     assert stems(library.find("Ada Lovelace")) == sorted({*ADA, "1-5"} - {face.path.stem})
 
 
+def test_a_rejection_passes_to_a_copy(library, pictures, imm):
+    library.reject(next(f.id for f in library.find("Ada Lovelace") if f.path.stem == "1-2"))
+    Image.open(pictures / "1-2.jpg").save(pictures / "copy.jpg")
+    (pictures / "1-2.jpg").unlink()
+    library.scan(pictures)
+    shutil.copyfile(imm(1, 6), pictures / "1-6.jpg")
+    library.scan(pictures)
+    assert "copy" not in stems(library.find("Ada Lovelace"))
+
+
+def test_joining_a_rejected_face_by_itself_overrules_that(library):
+    library.reject(library.groups()[1].faces[0].id)
+    _, rest, _, alone = library.groups()
+    assert len(library.faces(library.join(alone.id, rest.id))) == 3
+
+
+def test_a_linked_folder_is_known_by_its_real_path(library, pictures, tmp_path):
+    pictures.rename(tmp_path / "big")
+    pictures.symlink_to(tmp_path / "big")
+    assert (library.scan(pictures).moved, shown(library)) == (9, ALL)
+    assert library.forget(folder=pictures) == 9
+    assert library.scan(tmp_path).read == 0
+
+
+def test_two_faces_of_one_photo_do_not_join_two_groups_of_one_name(library, pictures, imm):
+    library.name(library.groups()[1].id, "Ada Lovelace")
+    pair = Image.new("RGB", (1280, 480))
+    pair.paste(Image.open(imm(1, 5))), pair.paste(Image.open(imm(2, 5)), (640, 0))
+    pair.save(pictures / "pair.jpg")
+    library.scan(pictures)
+    assert stems(library.find("Ada Lovelace")).count("pair") == 1
+
+
 def test_two_faces_of_one_photo_stay_apart_and_blurred_ones_join_nobody(imm, tmp_path):
     pair = Image.new("RGB", (1280, 480))
     pair.paste(Image.open(imm(1, 1))), pair.paste(Image.open(imm(1, 2)), (640, 0))

@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import facecore as fc
 import numpy as np
 import pytest
+from facecore.library import xmp
 from PIL import Image, ImageOps
 
 NAME = 'Zoë <"&"> 李'
@@ -82,3 +84,18 @@ def test_what_others_wrote_is_kept_and_only_ours_is_dropped(exiftool, named, imm
     library.write_sidecars()
     assert (names(), (tmp_path / "2.jpg.xmp").exists()) == (["Rex"], False)
     assert {"Rating": 4, "Title": "Park"}.items() <= tags(exiftool, shared).items()
+
+
+def test_a_sidecar_that_its_photo_has_left_loses_our_names(named, imm, tmp_path):
+    shutil.copyfile(imm(1, 1), tmp_path / "a.jpg")
+    (library := named()).write_sidecars()
+    (tmp_path / "a.jpg").rename(tmp_path / "b.jpg")
+    library.scan(tmp_path)
+    library.write_sidecars()
+    assert [path.name for path in tmp_path.glob("*.xmp")] == ["b.jpg.xmp"]
+
+
+def test_a_line_break_in_an_attribute_is_kept():
+    packet = xmp.EMPTY.replace(b"<x:xmpmeta ", b'<x:xmpmeta note="one&#xA;two" ')
+    written = xmp.with_regions(packet, [xmp.Region("Ada", 0.5, 0.5, 0.1, 0.1)], (9, 9))
+    assert ElementTree.fromstring(written).get("note") == "one\ntwo"

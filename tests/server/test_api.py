@@ -90,6 +90,7 @@ def test_refusals_are_clear(serve, imm):
     assert refusal(f"{FACES}?subject=A", files={"file": encoded(pair)}) == (400, 31)
     assert refusal(RECOGNIZE, files={"file": encoded(Image.new("L", (99, 99)))}) == (400, 28)
     assert refusal(RECOGNIZE, files={"file": encoded(Image.new("1", (8000, 8000)))})[0] == 413
+    assert refusal(RECOGNIZE, files={"file": encoded(Image.new("1", (14000, 14000)))})[0] == 413
     assert refusal(RECOGNIZE, data=bytes(LARGEST_BODY + 1))[0] == 413
     assert refusal(RECOGNIZE, data=(bytes(1 << 20) for _ in range(26)))[0] == 413
     for body in {"file": str(imm(1, 1))}, {"file": f"{server.address}/"}, {"file": 1}, [], None:
@@ -103,7 +104,7 @@ def test_refusals_are_clear(serve, imm):
 def test_any_name_can_be_changed_and_an_empty_one_is_nobody(serve, imm):
     server = serve()
     server.post(f"{FACES}?subject=Ada", imm(1, 1))
-    for path in f"{FACES}?subject=", f"{SUBJECTS}/", f"{SUBJECTS}?subject=":
+    for path in f"{FACES}?subject=", f"{SUBJECTS}/", f"{SUBJECTS}?subject=", f"{SUBJECTS}?name=Ada":
         assert server("DELETE", path).status_code == 400
     for name in "a/b", "Ada\n", "李 <b>%2F":
         server.post(FACES, imm(2, 1), params={"subject": name})

@@ -25,7 +25,9 @@ def join(store: Store, now: Catalogue, group: int, other: int) -> int:
     if names:
         name(store, now, other if group in now.names else group, text := names.pop())
         return min(*ours, *theirs, *now.people[text])
-    _keep_rejections(store, now, theirs, ours)
+    _keep_rejections(
+        store, now, *sorted([ours, theirs], key=lambda parts: np.isin(now.parts, parts).sum())
+    )
     store.join([(group, part := store.new_part()), (other, part)])
     return part
 

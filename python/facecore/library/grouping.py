@@ -59,8 +59,8 @@ def _marks(catalogue: Catalogue, parts: Array, owners: Array) -> dict[int, Marks
         marks[int(owners[np.searchsorted(catalogue.ids, face)])].has.add(("face", face))
         marks[places[part]].bars.add(("face", face))
     for theirs in catalogue.people.values():
-        shared = Marks({_NAMED}, {_NAMED})
+        shared = Marks({_NAMED}, {_NAMED}, is_shared=True)
         for part in theirs:
             shared.take(marks[places[part]])
-        marks.update({places[part]: Marks(set(shared.has), set(shared.bars)) for part in theirs})
+        marks.update({places[part]: shared for part in theirs})
     return dict(marks)

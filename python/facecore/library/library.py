@@ -78,10 +78,10 @@ class Library:
         roots = [os.path.realpath(check_path("a folder", folder)) for folder in folders]
         if not roots:
             raise ValueError("give at least one folder to scan")
-        scanner = Scanner(self._file, self._now().photos, roots)
         for root in roots:
             if key_of(root) in self._file.read(Store.forgotten_folders):
                 self._file.write(partial(Store.forget_folder, path=root, is_forgotten=False))
+        scanner = Scanner(self._file, self._now().photos, roots)
         scanner.follow_moves()
         scanner.read_new(scheduler, progress)
         # Before anything goes, so that a name outlives a photo that was both moved and edited.
@@ -129,7 +129,8 @@ class Library:
     def forget(self, name: str | None = None, *, folder: PathLike | None = None) -> int:
         """Erase a person's faces or all those of a ``folder``, and return how many they were.
 
-        A scan does not bring them back, unless it is given that very folder.
+        A scan does not bring them back, unless it is given that folder or one in it, or a photo
+        has been both moved and edited.
         """
         if (name is None) == (folder is None):
             raise ValueError("give either a name or a folder to forget")

@@ -22,8 +22,9 @@ from facecore.storage.transactions import File
 
 #: What has been read is written this often, in seconds, so that a stop loses little.
 _WRITE_INTERVAL = 2.0
-#: A face in an edited photo is the one that was there if their cosine reaches this.
-_SAME_FACE = 0.7
+#: A face in an edited photo is the one that was there if their cosine reaches this; and
+#: a face in another file is, if it reaches that.
+_SAME_FACE, _COPY = 0.7, 0.9
 #: The largest file that is read, in bytes.
 LARGEST = 1 << 29
 
@@ -33,7 +34,7 @@ class Scanner:
         for root in roots:
             if not Path(root).is_dir() and not any(is_below(p.path, root) for p in known.values()):
                 raise FileNotFoundError(f"there is no folder {root}")
-        self._file, self._known, self._roots = file, dict(known), roots
+        self._file, self._known = file, dict(known)
         self._walk = Walk(roots, file.read(Store.forgotten_folders))
         self.report = Scan(unreadable=list(self._walk.errors))
         stamps = {photo.path: photo[1:3] for photo in known.values()}
@@ -46,9 +47,7 @@ class Scanner:
         """A photo that has left its path, and is found by its contents, keeps all that it had."""
         sizes, left, moves = {stamp.size for stamp in self._todo.values()}, defaultdict(list), {}
         for number, photo in self._known.items():
-            if photo.size in sizes and (
-                photo.path in self._todo or not os.path.lexists(photo.path)
-            ):
+            if photo.size in sizes and self._has_left(photo.path):
                 left[photo.digest].append(number)
         sizes = {self._known[numbers[0]].size for numbers in left.values()}
         paths = [path for path, stamp in self._todo.items() if stamp.size in sizes]
@@ -86,13 +85,13 @@ class Scanner:
         walk, gone, missing = self._walk, [], set()
         for number, photo in self._known.items():
             is_there = photo.path in walk.files or photo.path in walk.failed
-            if not is_there and any(is_below(photo.path, root) for root in self._roots):
+            if not is_there and any(is_below(photo.path, root) for root in walk.roots):
                 if (folder := os.path.dirname(photo.path)) in walk.listed:  # noqa: PTH120
                     gone.append(number)
                 else:
                     missing.add(folder)
         if gone:
-            self._file.write(lambda store: store.remove_photos(gone))
+            self._file.write(partial(_remove, photos=gone))
         self.report.removed, self.report.missing = len(gone), sorted(missing)
 
     def _readings(self, scheduler: str | None) -> Iterator[tuple[str, Reading | str]]:
@@ -110,18 +109,24 @@ class Scanner:
             yield from zip(self._todo, found, strict=True)
 
     def _add(self, batch: list[tuple[str, Stamp, Reading]]) -> None:
-        def add(store: Store) -> None:
+        def add(store: Store) -> int:
+            store.mark_contents()
+            count = 0
             for path, stamp, found in batch:
                 photo = Photo(
                     path, *stamp, found.digest, found.width, found.height, found.orientation
                 )
-                _put(store, photo, found, self._censored.get(found.digest))
-            store.mark_contents()
+                count += _put(store, photo, found, self._censored.get(found.digest))
+            return count
 
         if batch:
-            self._file.write(add)
+            self.report.faces += self._file.write(add)
             self.report.read += len(batch)
-            self.report.faces += sum(len(found.records) for *_, found in batch)
+
+    def _has_left(self, path: str) -> bool:
+        return (
+            not os.path.lexists(path) or os.path.realpath(path) in self._todo or path in self._todo
+        )
 
 
 def _move(store: Store, moves: dict[int, Photo]) -> None:
@@ -133,8 +138,23 @@ def _move(store: Store, moves: dict[int, Photo]) -> None:
     store.mark_contents()
 
 
-def _put(store: Store, photo: Photo, found: Reading, censored: int | None) -> None:
-    """An edited photo's faces keep what was said of them, and gain none if one was erased."""
+def _remove(store: Store, photos: list[int]) -> None:
+    """What was said of a face that is going holds for its copies, which are in its part."""
+    gone = set(photos)
+    for face, part in store.rejections():
+        _, (photo,), (record,) = store.faces("id = ?", face)
+        if photo in gone:
+            ids, _, others = store.faces_beside(face)
+            copies = ids[others["vector"] @ record["vector"] >= _COPY]
+            store.reject((copy, part) for copy in copies.tolist())
+    store.remove_photos(photos)
+
+
+def _put(store: Store, photo: Photo, found: Reading, censored: int | None) -> int:
+    """An edited photo's faces keep what was said of them, and gain none if one was erased.
+
+    Returns how many faces were stored.
+    """
     number, old = store.photo_at(photo.path) or (None, None)
     is_censored = censored is not None or bool(old and old.has_forgotten)
     ids, _, records = store.faces("photo = ?", censored or number or 0)
@@ -149,6 +169,7 @@ def _put(store: Store, photo: Photo, found: Reading, censored: int | None) -> No
         if like or not is_censored:
             store.add_face(number, record.tobytes(), picture, like)
     store.remove_faces(stale)
+    return len(store.faces("photo = ?", number)[0])
 
 
 def _contents(path: str) -> bytes | str:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +25,22 @@ def write_all(catalogue: Catalogue, progress: bool) -> Sidecars:
         number, name = int(catalogue.photo_ids[place]), catalogue.names[catalogue.parts[place]]
         box = catalogue.records["box"][place].tolist()
         regions[number].append(_as_stored(name, box, catalogue.photos[number]))
-    for number, photo in track(list(catalogue.photos.items()), "Writing sidecars", progress):
-        path = f"{photo.path}.xmp"
-        if number in regions or os.path.lexists(path):
+    work: dict[str, tuple[list[xmp.Region], Photo | None]]
+    work = {f"{p.path}.xmp": (regions.get(n, []), p) for n, p in catalogue.photos.items()}
+    work |= {path: ([], None) for path in _orphans(work) if path not in work}
+    for path, (wanted, photo) in track(list(work.items()), "Writing sidecars", progress):
+        if wanted or os.path.lexists(path):
             try:
-                report.written += _write(Path(path), photo, regions.get(number, []))
-            except (OSError, ValueError) as error:
+                report.written += _write(Path(path), photo, wanted)
+            except (OSError, ValueError, RecursionError) as error:
                 report.failed.append(f"{path}: {getattr(error, 'strerror', None) or error}")
     return report
+
+
+def _orphans(paths: Iterable[str]) -> Iterator[str]:
+    """The sidecars beside these that photos have left behind, whose names must not outlive them."""
+    for folder in {Path(path).parent for path in paths}:
+        yield from (str(p) for p in folder.glob("*.*.xmp") if not p.with_suffix("").exists())
 
 
 def _as_stored(name: str, box: list[int], photo: Photo) -> xmp.Region:
@@ -43,16 +52,17 @@ def _as_stored(name: str, box: list[int], photo: Photo) -> xmp.Region:
     return xmp.Region(name, y, x, h, w) if photo.orientation >= 5 else xmp.Region(name, x, y, w, h)
 
 
-def _write(path: Path, photo: Photo, regions: list[xmp.Region]) -> bool:
+def _write(path: Path, photo: Photo | None, regions: list[xmp.Region]) -> bool:
     """Whether anything had to change."""
-    if regions and not Path(photo.path).exists():
+    if regions and not path.with_suffix("").exists():
         raise ValueError("its photo is missing")
     if os.path.lexists(path) and (not path.is_file() or path.stat().st_size > _LARGEST):
         raise ValueError(f"it is not a file of up to {_LARGEST >> 20} MB")
     old = path.read_bytes() if path.exists() else b""
     if not regions and xmp.MARK.encode() not in old:
         return False
-    size = (photo.height, photo.width) if photo.orientation >= 5 else (photo.width, photo.height)
+    size = (photo.width, photo.height) if photo else (0, 0)
+    size = size[::-1] if photo and photo.orientation >= 5 else size
     new = xmp.with_regions(old or xmp.EMPTY, regions, size)
     if new is None:
         path.unlink()

@@ -113,6 +113,11 @@ class Store(kinds.Store):
             photos.append(photo)
         return np.array(ids, int), np.array(photos, int), np.frombuffer(records, FACE)
 
+    def faces_beside(self, face: int) -> tuple[Array, Array, Array]:
+        """Those of its part."""
+        part = "SELECT part FROM members WHERE face = ?"
+        return self.faces(f"id IN (SELECT face FROM members WHERE part = ({part}))", face)
+
     def pictures(self, faces: Iterable[int]) -> Iterator[bytes | None]:
         for face in faces:
             row = self._run("SELECT picture FROM faces WHERE id = ?", (face,)).fetchone()

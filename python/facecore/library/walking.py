@@ -16,7 +16,7 @@ class Stamp(NamedTuple):
 
 
 class Walk:
-    """Clutter and forgotten folders are passed over, and a folder is entered by one path only."""
+    """Clutter and forgotten folders are passed over, and a folder is known by its real path."""
 
     def __init__(self, roots: list[str], forgotten: set[int]) -> None:
         self.files: dict[str, Stamp] = {}
@@ -25,14 +25,16 @@ class Walk:
         self.errors: list[str] = []
         #: The paths that are there, but could not be looked at.
         self.failed: set[str] = set()
-        self._forgotten, self._entered, self._links = forgotten, set[str](), list(roots)
-        while self._links:  # Links come last, so that a photo keeps its real path.
-            self._enter(self._links.pop(0))
+        #: The real paths of the folders that were given, and of those that links lead to.
+        self.roots = list(roots)
+        self._forgotten, self._entered = forgotten, set[str]()
+        for root in self.roots:
+            self._enter(root)
 
     def _enter(self, folder: str) -> None:
-        if (real := os.path.realpath(folder)) in self._entered:
+        if folder in self._entered or key_of(folder) in self._forgotten:
             return
-        self._entered.add(real)
+        self._entered.add(folder)
         try:
             with os.scandir(folder) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
@@ -49,8 +51,12 @@ class Walk:
 
     def _take(self, entry: os.DirEntry[str]) -> None:
         if entry.is_dir():
-            if key_of(entry.path) not in self._forgotten and folders.is_wanted(Path(entry.path)):
-                (self._links.append if entry.is_symlink() else self._enter)(entry.path)
+            if not entry.is_symlink():
+                self._enter(entry.path)
+            elif folders.is_wanted(Path(entry.path)):
+                real = Path(entry.path).resolve()
+                if self._forgotten.isdisjoint(key_of(str(above)) for above in real.parents):
+                    self.roots.append(str(real))
         elif f".{entry.name.rpartition('.')[2].lower()}" in folders.SUFFIXES:
             status = entry.stat()
             if entry.is_file():

@@ -49,7 +49,15 @@ def with_regions(packet: bytes, regions: Sequence[Region], size: tuple[int, int]
             _add_region(bag, region)
     elif ours and not _elements(bag):
         _prune(_first(root, "mwg-rs:Regions") or listed)
-    return bytes(document.toxml("utf-8")) if _elements(root) else None
+    return _written(document) if _elements(root) else None
+
+
+def _written(document: Any) -> bytes:
+    """minidom writes an attribute's line breaks as they are, and readers take those for spaces."""
+    for element in document.getElementsByTagName("*"):
+        for attribute in element.attributes.values():
+            attribute.value = re.sub("[\t\n\r]", lambda m: f"\0#{ord(m[0])};", attribute.value)
+    return bytes(document.toxml("utf-8").replace(b"\0", b"&"))
 
 
 def _new_list(root: Any, size: tuple[int, int]) -> Any:

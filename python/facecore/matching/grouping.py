@@ -1,6 +1,6 @@
 """Grouping faces by person: average linkage on unit vectors."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -21,6 +21,8 @@ class Marks:
 
     has: set[Hashable] = field(default_factory=set)
     bars: set[Hashable] = field(default_factory=set)
+    #: Whether several groups hold these very marks, so that what one gains they all do.
+    is_shared: bool = False
 
     def allow(self, other: Self) -> bool:
         return self.has.isdisjoint(other.bars) and self.bars.isdisjoint(other.has)
@@ -70,8 +72,7 @@ class Linkage:
             return
         nearest, scores = self._nearest(some, among, floor)
         for one, other in zip(some[scores >= floor], nearest[scores >= floor], strict=True):
-            if self._allows(one, other):
-                self._adopt([other], [one])
+            self._adopt(other, one)
 
     def _link(self, floor: float, active: Array) -> None:
         means, sizes = self._means, self._sizes
@@ -84,22 +85,26 @@ class Linkage:
             kept = kept[np.isin(nearest[kept], active)]
             if not len(kept) and not len(retired):  # Rounding has left a circle of near ties.
                 kept = stale[[scores.argmax()]] if len(stale) else active[:1]
+            tried = kept
+            kept = kept[[self._adopt(one, nearest[one]) for one in kept.tolist()]]
             gone = nearest[kept]
             totals = means[kept] * sizes[kept, None] + means[gone] * sizes[gone, None]
             sizes[kept] += sizes[gone]
             means[kept] = totals / sizes[kept, None]
-            self._adopt(kept.tolist(), gone.tolist())
             active = np.setdiff1d(active, gone, assume_unique=True)
-            stale = active[np.isin(nearest[active], np.concatenate([kept, gone, retired]))]
-            stale = np.union1d(stale, kept)
+            stale = active[np.isin(nearest[active], np.concatenate([tried, gone, retired]))]
+            stale = np.union1d(stale, tried)
 
-    def _adopt(self, kept: Iterable[int], gone: Iterable[int]) -> None:
-        for parent, child in zip(kept, gone, strict=True):
-            self._parents[child] = parent
-            if marks := self._marks.pop(child, None):
-                both = marks, self._marks.get(parent, Marks())
-                small, self._marks[parent] = sorted(both, key=lambda each: len(each.has))
-                self._marks[parent].take(small)
+    def _adopt(self, parent: int, child: int) -> bool:
+        """Whether it could: shared marks may have grown since the two chose each other."""
+        if not self._allows(parent, child):
+            return False
+        self._parents[child] = parent
+        if marks := self._marks.pop(child, None):
+            both = marks, self._marks.get(parent, Marks())
+            small, self._marks[parent] = sorted(both, key=lambda m: (m.is_shared, len(m.has)))
+            self._marks[parent].take(small)
+        return True
 
     def _allows(self, one: int, other: int) -> bool:
         marks = self._marks

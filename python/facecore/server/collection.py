@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from facecore.faces.finder import BLANK, NO_FACE
@@ -25,6 +25,16 @@ class _AnyText(PathConvertor):
 
 
 register_url_convertor("text", _AnyText())
+
+
+async def _refuse_strays(request: Request) -> None:
+    """Without a subject these calls erase everybody, so a mistyped one must not pass for none."""
+    if request.query_params.keys() - {"subject"} or (await request.body()).strip() not in _EMPTY:
+        raise Refusal(400, "this call takes nothing but subject=", INVALID)
+
+
+_EMPTY = b"", b"{}"
+_NO_STRAY = Depends(_refuse_strays)
 
 
 def paged(kind: str, items: list[Any], page: int, size: int, total: int) -> Answer:
@@ -53,7 +63,7 @@ def subject_routes(gallery: Gallery) -> APIRouter:
         gallery.rename(check_name(subject), name, merge=True)
         return Answer({"updated": True})
 
-    @router.delete("/subjects")
+    @router.delete("/subjects", dependencies=[_NO_STRAY])
     @router.delete("/subjects/{subject:text}")
     def erase_subjects(subject: str | None = None) -> Answer:
         """Erase one person or, if no subject is given at all, everybody."""
@@ -104,7 +114,7 @@ def photo_routes(gallery: Gallery) -> APIRouter:
             records = records[page * size : (page + 1) * size]
         return paged("faces", list(map(_entry, records)), page, size, total)
 
-    @router.delete("/faces")
+    @router.delete("/faces", dependencies=[_NO_STRAY])
     def erase_photos_of(subject: str | None = None) -> Answer:
         """Erase one person's photos or, if no subject is given at all, everybody's. Names stay."""
         return Answer({"deleted": len(erase(photos_of(subject)))})

@@ -1,19 +1,24 @@
 """The routes of a photo library."""
 
 import base64
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 from PIL import Image
+from pydantic import BaseModel
 
 from facecore.images.decoding import as_bytes
 from facecore.library import FaceRecord, Library
 from facecore.server.collection import Page, Size, paged
-from facecore.server.errors import Answer
+from facecore.server.errors import Answer, Refusal
 from facecore.server.uploads import Uploaded, as_jpeg, described
 
 #: How many faces stand for a group in a list, and the longer side of a photo that is shown.
 _SHOWN, _PHOTO_SIDE = 8, 1600
+
+
+class Naming(BaseModel):
+    name: str | None
 
 
 def routes(library: Library) -> APIRouter:
@@ -41,9 +46,9 @@ def routes(library: Library) -> APIRouter:
         return page_of(library.faces(group), page, size)
 
     @router.put("/groups/{group}")
-    def name_group(group: int, name: Annotated[str | None, Body(embed=True)] = None) -> Answer:
-        """Without a name, the group's name is taken back."""
-        library.name(group, name)
+    def name_group(group: int, naming: Naming) -> Answer:
+        """With null, the group's name is taken back."""
+        library.name(group, naming.name)
         return Answer({"updated": True})
 
     @router.post("/groups/{group}/join/{other}")
@@ -58,7 +63,9 @@ def routes(library: Library) -> APIRouter:
     @router.get("/faces/{face}/photo")
     def show_photo(face: int) -> Response:
         """The whole photo that a face is in, made smaller."""
-        image = Image.fromarray(as_bytes(library.face(face).path, colour=True))
+        if not (path := library.face(face).path).is_file():
+            raise Refusal(404, f"{path} has been moved or deleted, or its drive is unplugged")
+        image = Image.fromarray(as_bytes(path, colour=True))
         image.thumbnail((_PHOTO_SIDE, _PHOTO_SIDE))
         return as_jpeg(image)
 

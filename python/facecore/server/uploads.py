@@ -34,11 +34,19 @@ class Uploads:
             contents = None
         if not isinstance(contents, bytes):
             raise Refusal(400, f"{field} must be a file in a form, or base64 in JSON", INVALID)
-        with ImageFile(contents).opened() as image:
-            pixels = image.width * image.height
-        if pixels > MOST_PIXELS:
+        if _is_too_large(contents):
             raise Refusal(413, f"{field} is over the limit of {MOST_PIXELS:,} pixels")
         return contents
+
+
+def _is_too_large(contents: bytes) -> bool:
+    try:
+        with ImageFile(contents).opened() as image:
+            return image.width * image.height > MOST_PIXELS
+    except ValueError as error:
+        if isinstance(error.__cause__, Image.DecompressionBombError):
+            return True
+        raise
 
 
 async def _read(request: Request) -> Uploads:
