@@ -30,7 +30,7 @@ def video():
         galleries = [fc.Gallery(f"{folder}/{m}", method=m, bgr=True) for m in METHODS]
         for gallery in galleries:
             gallery.enroll_all((str(n), photos[n, 0]) for n in range(10))
-        for length, count in (10, 25), (1000, 25):
+        for length, count in (10, 25), (1000, 8):
             random, totals = np.random.default_rng(0), np.zeros((2, 3))
             for frames, present, firsts in (_clip(random, photos, length) for _ in range(count)):
                 for total, gallery in zip(totals, galleries, strict=True):
@@ -95,16 +95,16 @@ def arrivals():
         gallery = fc.Gallery(f"{folder}/g", bgr=True)
         gallery.enroll_all([(faces.labels[n], photo_of(faces, n)) for n in known], compare=False)
 
-        def named(photo, seconds):
-            """When each name was given. Half a second of frames goes back and forth."""
+        def named(photo, seconds, fps):
+            """When each name was given. Eight frames go back and forth."""
             walk = clips.walk(clips.head(faces.paths[photo], 200), 0, 7, (200, 100), (210, 105))
             frames = list(clips.compose([walk], 8, photo))
-            frames = itertools.islice(itertools.cycle(frames + frames[::-1]), 15 * seconds)
-            events = gallery.events(frames, fps=15, min_size=70)
+            frames = itertools.islice(itertools.cycle(frames + frames[::-1]), fps * seconds)
+            events = gallery.events(frames, fps=fps, min_size=70)
             return [(e.sighting.name, e.seconds) for e in events if e.kind == "named"]
 
-        for seconds, count in (1, 200), (60, 100):
-            found = {n: named(n, seconds) for n in [*theirs[:count], *others[:count]]}
+        for seconds, fps, count in (1, 15, 200), (60, 5, 100):
+            found = {n: named(n, seconds, fps) for n in [*theirs[:count], *others[:count]]}
             times = [
                 min((at for name, at in found[n] if name == faces.labels[n]), default=np.inf)
                 for n in theirs[:count]

@@ -270,3 +270,9 @@ def test_a_clip_is_enrolled_watched_and_counted(run, imm, tmp_path):
     assert run("identify g seen --json")[0]["name"] == "Ada"
     found = run(f"attendance g a.mp4 {imm(3, 1)} --json")
     assert ([row["present"] for row in found["people"]], found["strangers"]) == ([True, False], 1)
+
+
+@pytest.mark.parametrize("line", ["enroll g {} --name A", "watch g a.mp4 {}", "identify g {}"])
+def test_a_misplaced_address_keeps_its_password(line, run):
+    run("enroll g faces/person000/0.png --name Ada --cropped")
+    assert "hunter2" not in run(line.format("rtsp://ada:hunter2@127.0.0.1:1/live"), 2)

@@ -95,6 +95,13 @@ def test_video_needs_several_live_looks(scores, expected, gallery, photos, monke
     )
 
 
+def test_a_name_does_not_cover_what_could_not_be_judged(gallery, photos):
+    grey = photos["live"].convert("L").convert("RGB")
+    grey.paste("red", (150, 60, 190, 68))
+    sightings = gallery.watch([grey] * 20 + [photos["live"]] * 40, fps=10, live=True)
+    assert [each.start >= 2 for each in sightings if each] == [True]
+
+
 def test_a_print_is_absent_from_video_and_attendance(gallery, photos):
     (sighting,) = gallery.watch([photos["print"]] * 20, live=True)
     assert (sighting.name, sighting.reason) == (None, "not live")

@@ -119,6 +119,15 @@ def test_passers_by_can_be_left_out(gallery, person, imm):
     assert [each.name for each in gallery.watch(frames, min_size=55, min_duration=1)] == ["1"]
 
 
+def test_a_name_does_not_cover_somebody_who_is_left_out_or_masked(gallery, imm):
+    known, other = (cv2.imread(str(imm(person, 2))) for person in (2, 13))
+    x, y, width, height = fc.find_faces(other, bgr=True)[0].box
+    masked = cv2.rectangle(other.copy(), (x, y + 2 * height // 3), (x + width, y + height), 90, -1)
+    for between, options in (other, {"min_duration": 3}), (masked, {}):
+        sightings = gallery.watch([known] * 20 + [between] * 14 + [known] * 20, fps=5, **options)
+        assert [(each.start, each.end) for each in sightings if each] == [(0, 3.8), (6.8, 10.6)]
+
+
 def test_slow_frames_have_right_times(gallery, imm):
     sightings = gallery.watch([imm(1, 5)] * 2 + [imm(2, 5)] * 2, fps=0.5)
     assert [(each.name, each.start, each.end) for each in sightings] == [("1", 0, 2), ("2", 4, 6)]

@@ -1,10 +1,13 @@
 """Files as people save them, pipes, and streams on the loopback address."""
 
 import http.server
+import io
+import itertools
 import os
 import socket
 import struct
 import threading
+import time
 import traceback
 from fractions import Fraction
 
@@ -16,6 +19,7 @@ from facecore.video import live
 from facecore.video.recording import Recording
 from facecore.video.sources import name_of, open_video
 from marks import posix
+from PIL import Image
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (60, 48, 64, 3), np.uint8)
 
@@ -32,6 +36,8 @@ def test_frames_have_their_own_times_from_the_first(name, tmp_path):
     found = times(path)
     assert len(found) == 60
     assert found[5:25] + found[35:55] == pytest.approx(np.r_[5:25, 95:115] / 30, abs=0.07)
+    still = save([FRAMES[0]] * 60, tmp_path / f"still-{name}")  # Which gets B-frames.
+    assert times(still) == pytest.approx(np.arange(60) / 30, abs=0.07)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
@@ -126,6 +132,27 @@ def test_a_stream_is_picked_up_again_and_at_last_given_up_on(tmp_path, monkeypat
             seen.extend(seconds for seconds, frame in frames if frame is not None)
         running.shutdown()
     assert (len(seen), seen == sorted(seen), seen[3] > 1) == (6, True, True)
+
+
+def test_a_stream_of_jpegs_is_timed_as_it_arrives():
+    Image.fromarray(FRAMES[0]).save(jpeg := io.BytesIO(), "JPEG")
+
+    class Camera(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=edge")
+            self.end_headers()
+            head = f"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: {jpeg.tell()}\r\n\r\n"
+            for number in range(60):
+                self.wfile.write(head.encode() + jpeg.getvalue() + b"\r\n")
+                time.sleep(0.2 * (number >= 50))
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Camera) as running:
+        threading.Thread(target=running.handle_request, daemon=True).start()
+        frames = open_video(f"http://127.0.0.1:{running.server_port}/").frames
+        found = (seconds for seconds, frame in frames if frame is not None)
+        steps = itertools.islice(itertools.pairwise(found), 55)
+        assert any(0.15 < later - earlier < 0.3 for earlier, later in steps)
 
 
 def test_a_live_source_drops_frames_rather_than_lag():

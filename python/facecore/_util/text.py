@@ -10,3 +10,8 @@ def printable(text: str) -> str:
         lambda match: ascii(match[0])[1:-1],
         text,
     )
+
+
+def without_passwords(text: str) -> str:
+    """``text`` without what stands before the @ of any address in it, however that was mistyped."""
+    return re.sub(r"\b(\w\w+:[/\\]+)\S*@", r"\1", text)

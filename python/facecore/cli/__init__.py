@@ -7,6 +7,7 @@ import warnings
 
 import click
 
+from facecore._util.text import without_passwords
 from facecore.cli import (
     bench,
     demo,
@@ -76,7 +77,8 @@ def _run() -> int:
     except BrokenPipeError:
         raise
     except click.ClickException as error:
-        error.show()
+        error.show(shown := io.StringIO())
+        print(without_passwords(shown.getvalue()), end="", file=sys.stderr)
     except Exception as error:
         complain(error)
     return ERROR

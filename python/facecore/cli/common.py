@@ -63,7 +63,7 @@ settings = click.option(
 
 
 def complain(problem: object, kind: str = "error") -> None:
-    from facecore._util.text import printable
+    from facecore._util.text import printable, without_passwords
 
     text = str(problem)
     if isinstance(problem, OSError) and problem.filename:
@@ -73,7 +73,7 @@ def complain(problem: object, kind: str = "error") -> None:
     elif isinstance(problem, MemoryError):
         text = f"out of memory. {text}"
     lines = [*text.splitlines(), *getattr(problem, "__notes__", [])]
-    print(f"{kind}: {printable(' '.join(lines))}", file=sys.stderr)
+    print(f"{kind}: {printable(without_passwords(' '.join(lines)))}", file=sys.stderr)
 
 
 def show_rows(columns: list[str], rows: Iterable[Iterable["Cell"]], form: str, **more: Any) -> None:

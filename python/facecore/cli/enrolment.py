@@ -10,7 +10,7 @@ from facecore.cli import common, galleries
 from facecore.cli.common import PATH
 
 if TYPE_CHECKING:
-    from facecore.gallery import Enrolment
+    from facecore.gallery import Enrolment, Gallery
 
 _HINTS: dict[str | tuple[str, ...], str] = {
     "several faces": "To pick one of several faces, number them with --annotate and give --face N.",
@@ -65,7 +65,7 @@ def enroll(
     chosen = [(p[0], _pick(p[1], face, options["detector"])) for p in pairs] if face else pairs
     clips = [path for _, path, *_ in pairs if name and path.suffix.lower() in SUFFIXES]
     with galleries.open_gallery(gallery, create=True, **options) as people:
-        from_clips = [result for clip in clips for result in people.enroll_video(str(name), clip)]
+        from_clips = [result for clip in clips for result in _from_clip(people, str(name), clip)]
         pairs, chosen = ([p for p in each if p[1] not in clips] for each in (pairs, chosen))
         results = people.enroll_all(chosen, compare=compare, progress=common.has_terminal())
         results += from_clips
@@ -98,6 +98,15 @@ def _fail_early(
 
     refuse_doubts(pairs, chosen := Method.asked(method, network, cropped))
     Index.empty(chosen).prepare(Finder(detector), cropped)
+
+
+def _from_clip(people: "Gallery", name: str, clip: Path) -> list["Enrolment"]:
+    from facecore.gallery import Enrolment
+
+    try:
+        return people.enroll_video(name, clip)
+    except ValueError as error:
+        return [Enrolment(name, str(clip), str(error).removeprefix(f"{clip} "))]
 
 
 def _pick(path: Path, number: int, detector: Path | None) -> Any:

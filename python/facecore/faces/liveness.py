@@ -23,7 +23,7 @@ _LEAST_ROOM = 1.5
 #: The square's side in pixels. Below it the networks would see the photo enlarged.
 _LEAST_SIDE = 32
 #: A grey or tinted picture's colours lie on one line, give or take this many levels.
-_MONOCHROME = 1.5
+_MONOCHROME = 2.5
 
 
 class Liveness(NamedTuple):
@@ -72,5 +72,8 @@ def surroundings(photo: Photo, centre: complex, side: float, way_up: complex) ->
 
 
 def _is_monochrome(rgb: Array) -> bool:
-    spreads = np.linalg.eigvalsh(np.cov(rgb[::2, ::2].reshape(-1, 3).T))
-    return bool(spreads[1] < _MONOCHROME**2)
+    """Of nine pixels in ten, since a camera may draw a coloured mark on a grey picture."""
+    colours = rgb[::2, ::2].reshape(-1, 3).astype(np.float32)
+    colours -= colours.mean(axis=0)
+    aside = colours @ np.linalg.eigh(colours.T @ colours)[1][:, :2]
+    return bool(np.mean(np.vecdot(aside, aside) < _MONOCHROME**2) > 0.9)

@@ -21,8 +21,12 @@ Seen = tuple[str | None, float | None, float | None]
 def take(session: Session, sources: Iterable[Any], options: watching.Options) -> Attendance:
     roster, _ = session.roster(), threshold_of(options["live"])
     roster.index.prepare(session.finder, roster.settings.cropped)
-    people, strangers, errors = {name: Presence(name) for name in roster.index.columns}, 0, []
-    for source in _expanded(sources):
+    people, strangers, errors = (
+        {name: Presence(name) for name in roster.index.columns},
+        0,
+        list[str](),
+    )
+    for source in _expanded(sources, errors):
         label, seen = name_of(describe(source)), list[Seen]()
         try:
             seen.extend((_in_video if is_video(source) else _in_photo)(session, source, options))
@@ -44,14 +48,14 @@ def is_video(source: object) -> bool:
     return name is not None and (is_address(name) or not could_be_image(Path(name).expanduser()))
 
 
-def _expanded(sources: Iterable[Any]) -> Iterator[Any]:
+def _expanded(sources: Iterable[Any], errors: list[str]) -> Iterator[Any]:
     for source in sources:
         if not (isinstance(source, str | os.PathLike) and Path(source).expanduser().is_dir()):
             yield source
             continue
         files = folders.files_under(Path(source).expanduser())
         if not (found := [f for f in files if f.suffix.lower() in SUFFIXES or could_be_image(f)]):
-            raise ValueError(f"there are no photos or videos in {source}")
+            errors.append(f"there are no photos or videos in {source}")
         yield from found
 
 

@@ -5,13 +5,14 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from PIL import Image
 
 from facecore._util.sampling import EvenSample
 from facecore.faces import quality
 from facecore.faces.face import Face
 from facecore.gallery.enrolment import SEVERAL_FACES, Choice, main_faces
 from facecore.gallery.session import Session
-from facecore.images.decoding import describe, path_of
+from facecore.images.decoding import as_bytes, describe, path_of
 from facecore.matching.index import Index
 from facecore.video.sources import Source, name_of, open_video
 
@@ -30,8 +31,8 @@ def choose_faces(session: Session, source: Source) -> list[Face]:
     if not (rule := roster.rule).has_floor:
         raise ValueError(f"{session.path} has a network of its own; enrol photos, and calibrate it")
     choices = _sample(session, source, name)
-    faces = sorted((c.face for c in choices if c.face), key=quality.merit, reverse=True)
-    faces = [face for face in faces if quality.is_clear(face)] or faces
+    faces = [choice.face for choice in choices if choice.face]
+    faces.sort(key=lambda face: (quality.is_clear(face), quality.merit(face)), reverse=True)
     crowded = sum(choice.problem == SEVERAL_FACES for choice in choices)
     if not faces and not crowded:
         raise ValueError(f"{name} shows no face")
@@ -43,10 +44,11 @@ def choose_faces(session: Session, source: Source) -> list[Face]:
     index = index.added(range(len(faces)), index.templates_of(observed))
     scores = index.scores(observed, "exhaustive", len(faces))
     # Against the best face, since a chain of alike frames can lead from one person to another.
-    if crowded + np.sum(scores[0] < rule.lowest_floor) > _OTHERS * len(choices):
+    is_other, is_clear = scores[0] < rule.lowest_floor, np.array([*map(quality.is_clear, faces)])
+    if crowded + np.sum(is_other & is_clear) > _OTHERS * len(choices) or is_other.mean() > 0.5:
         raise unclear
     is_good = np.array(list(map(quality.merit, faces))) >= _MERIT * quality.merit(faces[0])
-    is_good &= scores[0] >= rule.floor + rule.per_decade
+    is_good &= is_clear & (scores[0] >= rule.floor + rule.per_decade)
     chosen = [0]
     while len(chosen) < _CHOSEN:
         likeness = np.where(is_good, scores[chosen].max(axis=0) / scores.diagonal(), math.inf)
@@ -58,7 +60,11 @@ def choose_faces(session: Session, source: Source) -> list[Face]:
 
 def _sample(session: Session, source: Source, name: str) -> list[Choice]:
     """The main face of frames all through the clip, less the frames that show nobody."""
-    video, sample, due = open_video(source), EvenSample[Choice](_SAMPLE), 0.0
+    video, sample, due = (
+        open_video(source, bgr=session.finder.bgr),
+        EvenSample[Choice](_SAMPLE),
+        0.0,
+    )
     roster = session.roster()
     roster = replace(roster, settings=replace(roster.settings, cropped=False))
     with contextlib.closing(video.frames) as frames:
@@ -66,7 +72,8 @@ def _sample(session: Session, source: Source, name: str) -> list[Choice]:
             if seconds > LONGEST:
                 raise ValueError(f"{name} is over the limit of {LONGEST} seconds for enrolling")
             if frame is not None and seconds >= due:
-                (choice,), due = main_faces(session, roster, [frame]), seconds + _INTERVAL
+                image = Image.fromarray(as_bytes(frame, colour=True, bgr=video.bgr))
+                (choice,), due = main_faces(session, roster, [image]), seconds + _INTERVAL
                 if choice.face or choice.problem == SEVERAL_FACES:
                     sample.add(choice)
     return sample.items

@@ -17,6 +17,9 @@ from facecore.video.following import Follower, Spot, Thumbnail
 
 #: Two frames show one person for certain if they score this many steps above the floor.
 _CERTAIN_STEPS = 4
+#: A track without a name is broken off only by a look that is named at this share of the rate.
+#: Otherwise each lucky look would give a stranger a new try.
+_BREAKING_SHARE = 0.01
 #: A face whose mean byte is under this is unlit.
 _UNLIT = 16
 
@@ -41,11 +44,16 @@ class Tracker:
         for number, seen in enumerate(looks):
             track = owners.get(number) or self._start(seen, seconds, list(owners.values()))
             track.stay(seen.spot, seconds)
+            if track.parent and seen.look.thumbnail.light >= _UNLIT:
+                ((_, score),) = _likeness(seen.look, [track.parent], roster)
+                track.is_like_parent = score >= roster.rule.unrelated
             informed += [track] if track.add(seen.look, seconds) else []
         for track in list(self.tracks):
             if track.parent and track.parent.is_in_view:  # It was only that face, half seen.
                 self.tracks.remove(track)
-            elif track.parent and track.is_in_view:
+            elif track.parent not in self.tracks:
+                track.parent = None
+            elif track.is_in_view and track.is_like_parent:
                 track.parent.seen = seconds
         return [track for track in informed if track in self.tracks]
 
@@ -123,15 +131,21 @@ def _fits(
     Short of certainty, the gallery must say of the look what it says of the track. So a name does
     not pass to somebody who merely resembles the last frame.
     """
-    index, rule, look, found = Index.empty(roster.index.method), roster.rule, seen.look, []
-    for track in tracks:
-        index = index.added([track], index.templates_of(track.best.observed))
-    name = roster.decide(look.ranked(roster), rate).name
-    for track, score in index.rank(look.observed, len(tracks), "exhaustive"):
+    rule, look, found = roster.rule, seen.look, []
+    for track, score in _likeness(look, tracks, roster):
         if look.refusal and track.has_been_live:
             continue
+        claim = track.claim(roster, rate).name
+        name = roster.decide(look.ranked(roster), rate * (1 if claim else _BREAKING_SHARE)).name
         least = rule.lowest_floor if track is seen.followed else rule.floor
         is_certain = score >= rule.floor + _CERTAIN_STEPS * rule.per_decade
-        if is_certain or (score >= least and name == track.claim(roster, rate).name):
+        if is_certain or (score >= least and name == claim):
             found.append((score, track))
     return found
+
+
+def _likeness(look: Look, tracks: list[Track], roster: Roster) -> list[tuple[Track, float]]:
+    index = Index.empty(roster.index.method)
+    for track in tracks:
+        index = index.added([track], index.templates_of(track.best.observed))
+    return index.rank(look.observed, len(tracks), "exhaustive")

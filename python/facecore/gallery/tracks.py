@@ -66,8 +66,10 @@ class Track:
     next_look: float = 0.0
     evidence: EvenSample[Look] = field(default_factory=lambda: EvenSample(_SAMPLE))
     judged: list[Look] = field(default_factory=list)
+    judged_from: float = 0.0
     #: The track whose place it took. Until it has arrived, it may only be that face half seen.
     parent: "Track | None" = None
+    is_like_parent: bool = True
     #: It gets an id once it has arrived, and may get a name before it has left.
     id: int = 0
     is_named: bool = False
@@ -87,6 +89,7 @@ class Track:
         if look.merit > _BETTER * self.best.merit:
             self.best = look
         if look.face.liveness.score is not None and len(self.judged) < _LIVE_LOOKS:
+            self.judged_from = self.judged_from if self.judged else seconds
             self.judged.append(look)
         return True
 

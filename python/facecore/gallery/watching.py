@@ -108,18 +108,22 @@ class _Watcher:
             match = self._verdict(track)
             self._tracker.tracks.remove(track)
             events = list(self._news(track, match, track.is_somebody(self._interval)))
-            for other in self._tracker.tracks:
+            for other in self._tracker.tracks if track.id else ():
                 other.taken.update([match.name] if match.name and track.overlaps(other) else [])
             yield from events + ([self._event(LEFT, track, match)] if track.id else [])
 
     def _news(self, track: Track, match: Match | None, is_somebody: bool) -> Iterator[Event]:
-        is_long_enough = track.end - track.start >= self._min_duration
-        if not track.id and is_long_enough and (match or is_somebody):
-            track.id, track.parent = next(self._ids), None
-            yield self._event(ARRIVED, track, self._so_far(track))
+        if match or is_somebody:
+            track.parent = None
+            if not track.id and self._is_long_enough(track):
+                track.id = next(self._ids)
+                yield self._event(ARRIVED, track, self._so_far(track))
         if track.id and match and not track.is_named:
             track.is_named = True
             yield self._event(NAMED, track, match)
+
+    def _is_long_enough(self, track: Track) -> bool:
+        return track.end - track.start >= self._min_duration
 
     def _so_far(self, track: Track) -> Match:
         match = self._verdict(track)
@@ -129,7 +133,7 @@ class _Watcher:
         """Its name at a ``share`` of the rate, unless a face beside it has the better claim."""
         match = self._claim(track, share)
         others = filter(track.overlaps, self._tracker.tracks if match else ())
-        rivals = (self._claim(other, 0.5) for other in others)
+        rivals = (self._claim(other, 0.5) for other in others if self._is_long_enough(other))
         is_beaten = any(rival.name == match.name and rival.score > match.score for rival in rivals)
         is_taken = is_beaten or match.name in track.taken
         return replace(match, name=None, reason=TAKEN) if is_taken else match
@@ -139,7 +143,9 @@ class _Watcher:
         return track.if_live(match) if self._live else match
 
     def _event(self, kind: str, track: Track, match: Match) -> Event:
-        known = match.name, track.start, track.end, match.score, track.id, track.best.face
+        # What could not be judged may have been a print, so a name does not cover that.
+        start = track.judged_from if self._live and match else track.start
+        known = match.name, start, track.end, match.score, track.id, track.best.face
         details = match.candidates, match.reason, match.liveness
         return Event(kind, self._now, Sighting(*known, *details))
 

@@ -11,6 +11,8 @@ from facecore._util.threads import get_num_threads
 
 #: A stated length may pass the last packet by this many seconds.
 _SLACK = 0.25
+#: A clock that goes back by more seconds than this has been started again.
+_RESTART = 0.5
 #: The most pixels in a frame, which is twice 8K's.
 MOST_PIXELS = 1 << 26
 
@@ -44,6 +46,11 @@ class Decoder:
     @property
     def has_length(self) -> bool:
         return bool((self._container.size or 0) > 0 or self._container.duration)
+
+    @property
+    def has_clock(self) -> bool:
+        """A stream of JPEGs has none, and FFmpeg makes one up."""
+        return not self._container.format.flags & library().format.Flags.no_timestamps.value
 
     def frames(self) -> Iterator[tuple[float, Any]]:
         """Each frame with its time, as FFmpeg has it, since one that is dropped needs no pixels."""
@@ -94,11 +101,14 @@ class Decoder:
 
     def _time_of(self, frame: Any) -> float:
         """Where a frame has no time, or the clock goes back, the times go on at the usual rate."""
-        if self._origin is None or frame.time is None or frame.time - self._origin <= self.seconds:
+        # AVI stores no times for showing, and FFmpeg's guesses come out of order.
+        ticks = frame.dts if self._container.format.name == "avi" else frame.pts
+        own = None if ticks is None else float(ticks * self._stream.time_base)
+        if self._origin is None or own is None or own - self._origin < self.seconds - _RESTART:
             self.seconds += 1 / self.fps
-            self._origin = (frame.time or 0) - self.seconds
+            self._origin = (own or 0) - self.seconds
         else:
-            self.seconds = frame.time - self._origin
+            self.seconds = max(own - self._origin, self.seconds)
         return self.seconds
 
     def _is_cut_short(self) -> bool:

@@ -94,7 +94,11 @@ def _endless(first: Decoder | None, connect: Callable[[], Decoder], name: str) -
             for own, frame in decoder.frames():
                 # Each connection has its own clock, so ours bridges the outage.
                 start = seconds + time.monotonic() - arrival if start is None else start
-                seconds, arrival = start + own, time.monotonic()
+                now = time.monotonic()
+                seconds, arrival = (
+                    start + own if decoder.has_clock else seconds + now - arrival,
+                    now,
+                )
                 yield seconds, (decoder, frame)
         first = None
         yield seconds, None

@@ -14,6 +14,7 @@ from typing import IO, Any, TypeAlias
 
 from facecore._util import files
 from facecore._util.checks import check_number
+from facecore._util.text import without_passwords
 from facecore.images.decoding import Picture, path_of
 from facecore.video import live
 from facecore.video.decoding import Decoder, library
@@ -55,7 +56,7 @@ def open_video(source: Source, fps: float = 30, bgr: bool = False) -> Video:
         return _remote(connect, name_of(source))
     if name := path_of(source):
         if not (path := Path(name).expanduser()).exists() or path.is_dir():
-            raise FileNotFoundError(f"there is no video file at {name}")
+            raise FileNotFoundError(f"there is no video file at {without_passwords(name)}")
         # By its number, since FFmpeg reads meanings into a name.
         file = io.FileIO(os.open(path, os.O_RDONLY))
         return _local(file, name, file.close)
