@@ -6,7 +6,7 @@ import tempfile
 import cv2
 import facecore as fc
 import numpy as np
-from facecore.faces.face import CROP_LAYOUT, from_wide, widened
+from facecore.faces.face import CROP_LAYOUT
 from facecore.reports.tables import Table
 from looks import LOOKS, some_photos, with_look
 from pipelines import OpenCVPipeline, dlib_vector
@@ -91,7 +91,8 @@ def upgraded():
 
 
 def _lose_margins(face):
-    return from_wide(widened(face.portrait), face.crop)
+    """Stored with no landmarks and no margin, as format 2 did."""
+    return fc.Face(face.crop, face.portrait)
 
 
 def _lose_portraits(face):

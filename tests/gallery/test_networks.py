@@ -85,12 +85,13 @@ def test_an_upgrade_keeps_everything(name, probes, data_path, tmp_path):
         assert list(found.grey) == gallery.names * (name == "v1")
 
 
-def test_an_upgraded_gallery_scores_as_a_fresh_one(imm, tmp_path):
-    old, fresh = fc.Gallery(tmp_path / "old", network="dlib"), fc.Gallery(tmp_path / "fresh")
-    for gallery in old, fresh:
-        gallery.enroll("Ada", imm(1, 1))
+@pytest.mark.parametrize(("has_margin", "loss"), [(True, 0.02), (False, 0.06)])
+def test_an_upgraded_gallery_scores_as_a_fresh_one(has_margin, loss, imm, tmp_path):
+    old, fresh = fc.Gallery(tmp_path / "old", method="elastic"), fc.Gallery(tmp_path / "fresh")
+    fresh.enroll("Ada", face := fc.find_faces(imm(1, 1))[0])
+    old.enroll("Ada", face if has_margin else fc.Face(face.crop, face.portrait))
     old.upgrade()
-    assert old.identify(imm(1, 3)).score == pytest.approx(fresh.identify(imm(1, 3)).score, abs=0.02)
+    assert old.identify(imm(1, 3)).score == pytest.approx(fresh.identify(imm(1, 3)).score, abs=loss)
 
 
 @posix

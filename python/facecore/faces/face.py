@@ -112,11 +112,11 @@ def from_wide(wide: Array, crop: Array | None = None) -> Face:
     return Face(crop, wide[PORTRAIT_PLACE], layout=PORTRAIT_LAYOUT, wide=wide)
 
 
-def widened(portrait: Array) -> Array:
-    """A portrait that has lost its margin, with its edge repeated instead."""
+def widened(portrait: Array) -> list[Array]:
+    """Guesses at a portrait's lost margin. The mean of their vectors is better than any one."""
     _, rows, columns, _ = PORTRAIT_PLACE
     sides = (rows.start, 0), (columns.start, WIDE_SHAPE[1] - columns.stop), (0, 0)
-    return np.pad(portrait, sides, "edge")
+    return [np.pad(portrait, sides, mode) for mode in ("symmetric", "constant", "mean")]
 
 
 def _crop(photo: Photo, points: Array) -> Array:

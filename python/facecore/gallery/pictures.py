@@ -39,18 +39,18 @@ def row_of(name: str, face: Face, template: Array) -> tuple[StoredFace, bytes]:
     return StoredFace(0, name, template.tobytes(), face.crop.tobytes(), text), file.getvalue()
 
 
-def face_of(stored: StoredFace, portrait: bytes | None, cropped: bool) -> Face:
-    """As much of the enrolled face as its row has kept."""
+def faces_of(stored: StoredFace, portrait: bytes | None, cropped: bool) -> list[Face]:
+    """As much of the enrolled face as its row has kept, or guesses if it lacks a margin."""
     crop, details = crops_of([stored])[0], stored.details()
     if portrait is None:
-        return Face(crop, crop, layout=None if cropped else faces.CROP_LAYOUT)
+        return [Face(crop, crop, layout=None if cropped else faces.CROP_LAYOUT)]
     pixels = np.array(picture_of(stored, portrait))
-    if "landmarks" not in details and not cropped and pixels.shape == (*faces.PORTRAIT_SHAPE, 3):
-        return faces.from_wide(faces.widened(pixels), crop)
+    if not details.get("landmarks") and not cropped and pixels.shape == (*faces.PORTRAIT_SHAPE, 3):
+        return [faces.from_wide(wide, crop) for wide in faces.widened(pixels)]
     layout = np.array(details["landmarks"]) @ [1, 1j] if details.get("landmarks") else None
     if layout is not None and np.array_equal(layout, faces.WIDE_LAYOUT):
-        return faces.from_wide(pixels, crop)
-    return Face(crop, pixels, layout=layout)
+        return [faces.from_wide(pixels, crop)]
+    return [Face(crop, pixels, layout=layout)]
 
 
 def picture_of(stored: StoredFace, portrait: bytes | None) -> Image.Image:

@@ -3,16 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
+
 from facecore._util.progress import track
 from facecore._util.threads import map_in_order
 from facecore.faces.quality import has_hidden_eyes
-from facecore.gallery.pictures import face_of, record_of
+from facecore.gallery.pictures import faces_of, record_of
 from facecore.gallery.results import Upgrade
 from facecore.gallery.roster import Roster
 from facecore.gallery.session import Session
 from facecore.gallery.store import Settings, Store, StoredFace
 from facecore.matching.index import Index
 from facecore.matching.methods import Method
+from facecore.networks.network import unit
 
 #: Photos are read this many at a time, so that writers are not held up.
 _BATCH = 64
@@ -31,9 +34,14 @@ class _Rebuilt:
         rows = [row for row in rows if _key(row[0]) not in self.templates]
         if not rows:
             return
-        pictures = [face_of(*row, self._cropped) for row in rows]
-        faces = list(map_in_order(self._finder.with_layout, pictures))
-        templates = self._index.templates_of(self._index.observe_new(faces, self._finder))
+        guesses = [faces_of(*row, self._cropped) for row in rows]
+        faces = list(map_in_order(self._finder.with_layout, [first for first, *_ in guesses]))
+        observed = self._index.observe_new(faces, self._finder)
+        for vector, (_, *others) in zip(self._index.vectors(observed), guesses, strict=True):
+            if others:
+                more = self._index.vectors(self._index.observe(others, self._finder, True))
+                vector[:] = unit(vector + more.sum(axis=0)) * np.linalg.norm(vector)
+        templates = self._index.templates_of(observed)
         if len(self._index) < 1000:  # Only the first ones' layouts serve for the others.
             self._index = self._index.added([None] * len(faces), templates)
         for (stored, _), face, template in zip(rows, faces, templates, strict=True):
