@@ -33,7 +33,7 @@ class _Seen(NamedTuple):
 
 class Tracker:
     def __init__(self, finder: Finder, live: float | None, min_size: float) -> None:
-        self._finder, self._follower = finder, Follower(finder.detector)
+        self._finder, self._follower = finder, Follower(finder.detector, min_size)
         self._live, self._min_size = live, min_size
         self.tracks: list[Track] = []
 

@@ -60,8 +60,10 @@ class Thumbnail(NamedTuple):
 
 
 class Follower:
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, min_size: float = 0) -> None:
         self._detector, self._scanned = detector, -math.inf
+        # The smallest face that matters need be only twice the smallest that can be found.
+        self._finest = max(min_size / (2 * search.SMALLEST_FACE), 1)
 
     def find(
         self, photo: Photo, seconds: float, spots: Sequence[Spot]
@@ -78,7 +80,7 @@ class Follower:
                 continue
             kept.append(at)
             moved.append(Spot(at, (spot.motion + at.centre - spot.at.centre) / 2))
-        finest = max(max(photo.shape) / _SCAN_SIDE, 1)
+        finest = max(max(photo.shape) / _SCAN_SIDE, self._finest)
         if seconds - self._scanned >= _SCAN_INTERVAL and finest < first:
             seen += search.candidates(self._detector, photo, finest)
             self._scanned = seconds
