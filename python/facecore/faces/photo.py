@@ -27,11 +27,11 @@ _ROOM = PerProcess(lambda: threading.Semaphore(2))
 class Photo:
     """RGB pixels at full size, at half size, and so on. Use it in a ``with`` block.
 
-    A ``thrifty`` one enlarges what it has up to twice, rather than decode a file again.
+    Given a ``side``, a file is decoded only once, to at least that many pixels on its longer side.
     """
 
-    def __init__(self, picture: Picture, bgr: bool = False, thrifty: bool = False) -> None:
-        self._thrifty = thrifty
+    def __init__(self, picture: Picture, bgr: bool = False, side: int | None = None) -> None:
+        self._side = side
         self._held = contextlib.ExitStack()
         self._has_room = False
         self._levels: dict[int, Array] = {}
@@ -53,8 +53,8 @@ class Photo:
 
         Beyond the photo's edge lies its ``"mean"`` colour, or its ``"mirror"`` image.
         """
-        halvings = max(math.floor(math.log2(abs(frame.step))), 0)
-        halvings += self._thrifty and halvings < min(self._levels)
+        finest = min(self._levels) if self._side else 0
+        halvings = max(math.floor(math.log2(abs(frame.step))), finest)
         return view_of(self._level(halvings), frame.shrunk(2**halvings), shape, border)
 
     def sample(self, frame: Frame, shape: Shape) -> Array:
@@ -86,7 +86,7 @@ class Photo:
                 self._decode(image, 0)
             self.shape = upright_size(image)[::-1]
             if not self._levels:
-                halvings = math.floor(math.log2(max(self.shape) / _DRAFT_SIDE))
+                halvings = math.floor(math.log2(max(self.shape) / (self._side or _DRAFT_SIDE)))
                 self._decode(image, min(max(halvings, 0), _MOST_DRAFT_HALVINGS))
 
     def _decode(self, image: Image.Image, halvings: int) -> None:

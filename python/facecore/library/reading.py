@@ -21,6 +21,8 @@ from facecore.networks.sface import SFace
 
 #: The largest copy that is searched has this many pixels on its longer side.
 SEARCHED_SIDE = 1000
+#: Small faces need more pixels than that. Decoding them costs a fifth of what decoding again would.
+_DECODED_SIDE = 1500
 #: A face's stored picture: its place in the wide one, which is halved, and its JPEG quality.
 _PICTURE, _QUALITY = (0, 16, 176, 192), 80
 
@@ -46,7 +48,7 @@ def read(contents: bytes) -> Reading | str:
     try:
         with ImageFile(contents).opened() as image:
             orientation = stored_orientation(image)
-        with Photo(contents, thrifty=True) as photo:
+        with Photo(contents, side=_DECODED_SIDE) as photo:
             found = search(detector, photo, EVERY, max(photo.shape) / SEARCHED_SIDE)
             faces = [cut_out(photo, at) for at in found]
     except ValueError as error:
