@@ -1,4 +1,8 @@
-"""Views of a photo, against SciPy's interpolation."""
+"""Views of a photo, against SciPy's interpolation, and how many photos are held at once."""
+
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -42,3 +46,27 @@ def test_halving_takes_means_of_four(shape, every_level, random):
     height, width = shape[0] // 2, shape[1] // 2
     expected = pixels[: 2 * height, : 2 * width].reshape(height, 2, width, 2, 3).mean(axis=(1, 3))
     np.testing.assert_allclose(_native.halved(pixels), expected, atol=0.5)
+
+
+def test_each_core_may_hold_a_large_photo_even_after_the_main_thread_ends(tmp_path):
+    program = """
+import threading
+from facecore.faces.photo import Photo
+from PIL import Image
+
+def hold():
+    threading.main_thread().join()
+    with Photo("large.png") as photo:
+        together.wait(30)
+        assert photo.shape == (1500, 2000)
+
+Image.new("RGB", (2000, 1500)).save("large.png")
+together = threading.Barrier(4, lambda: print("all held"))
+for _ in range(4):
+    threading.Thread(target=hold).start()
+"""
+    settings = os.environ | {"OMP_NUM_THREADS": "4"}
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=settings, capture_output=True, text=True
+    )
+    assert (done.stdout, done.stderr) == ("all held\n", "")

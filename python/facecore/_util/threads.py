@@ -1,6 +1,7 @@
 """One number of threads for the kernels and for every library that we call."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
@@ -48,3 +49,24 @@ def map_in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from (future.result() for future in ahead)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def on_a_new_thread(function: Callable[[], R]) -> R:
+    """Call a function that needs much memory for a moment.
+
+    glibc keeps what a thread has freed for that thread alone. One that ends passes it on.
+    """
+    from concurrent.futures import Future
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    # Not a pool, which refuses work once the main thread has ended.
+    future = Future[R]()
+    thread = threading.Thread(target=run)
+    thread.start()
+    thread.join()
+    return future.result()

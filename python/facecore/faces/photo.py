@@ -12,6 +12,7 @@ from PIL import Image
 from facecore import _native
 from facecore._util.arrays import Array, Shape
 from facecore._util.sharing import PerProcess
+from facecore._util.threads import get_num_threads, on_a_new_thread
 from facecore.faces.geometry import Frame
 from facecore.images.decoding import ImageFile, Picture, as_bytes, is_encoded, upright_size
 
@@ -19,9 +20,9 @@ from facecore.images.decoding import ImageFile, Picture, as_bytes, is_encoded, u
 #: longer side, a second decoding for the face would cost more than that saves.
 _DRAFT_SIDE = 640
 _MOST_DRAFT_HALVINGS = 3
-#: Only two photos of more pixels than this are held at once, however many threads ask.
-_LARGE = 2_000_000
-_ROOM = PerProcess(lambda: threading.Semaphore(2))
+#: Photos of more pixels than this are held one to a core, however many threads ask.
+_LARGE = 1_000_000
+_ROOM = PerProcess(lambda: threading.Semaphore(max(get_num_threads(), 2)))
 
 
 class Photo:
@@ -94,7 +95,9 @@ class Photo:
         if halvings:
             image.draft("RGB", (max(width >> halvings, 1), max(image.height >> halvings, 1)))
         self._wait_for_room(image.width * image.height)
-        self._levels[round(math.log2(width / image.width))] = as_bytes(image, colour=True)
+        decode = functools.partial(as_bytes, image, colour=True)
+        pixels = on_a_new_thread(decode) if self._has_room else decode()
+        self._levels[round(math.log2(width / image.width))] = pixels
 
     def _wait_for_room(self, pixels: int) -> None:
         if pixels > _LARGE and not self._has_room:
