@@ -34,6 +34,7 @@ class Catalogue:
     parts: Array = field(default_factory=_none)
     names: dict[int, str] = field(default_factory=dict)
     rejections: list[tuple[int, int]] = field(default_factory=list)
+    joined: list[int] = field(default_factory=list)
     #: Parts with higher ids have not been compared with the others.
     grouped: int = 0
 
@@ -51,7 +52,9 @@ class Catalogue:
         if len(parts) != len(new.ids):
             raise store.damaged("some faces are in no group")
         new = replace(new, parts=parts, names=store.names(), rejections=store.rejections())
-        return replace(new, change=change, contents=contents, grouped=grouped)
+        return replace(
+            new, change=change, contents=contents, grouped=grouped, joined=store.joined()
+        )
 
     @cached_property
     def people(self) -> dict[str, list[int]]:

@@ -29,6 +29,7 @@ def join(store: Store, now: Catalogue, group: int, other: int) -> int:
         store, now, *sorted([ours, theirs], key=lambda parts: np.isin(now.parts, parts).sum())
     )
     store.join([(group, part := store.new_part()), (other, part)])
+    store.mark_joined([part])
     return part
 
 

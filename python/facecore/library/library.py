@@ -185,10 +185,10 @@ class Library:
         """It is planned outside the transaction, and again if the user has spoken meanwhile."""
 
         def apply(store: Store, now: Catalogue) -> None:
-            grouping.apply(store, sets if now is before else grouping.plan(now))
+            grouping.apply(store, unions if now is before else grouping.plan(now))
 
         if (before := self._now()).parts.max(initial=0) > before.grouped:
-            sets = grouping.plan(before)
+            unions = grouping.plan(before)
             self._write(apply)
 
 

@@ -29,6 +29,7 @@ CREATE TABLE members (face INTEGER PRIMARY KEY, part INTEGER NOT NULL);
 CREATE TABLE parts (id INTEGER PRIMARY KEY AUTOINCREMENT);
 CREATE TABLE names (part INTEGER PRIMARY KEY, padding BLOB NOT NULL, name BLOB NOT NULL);
 CREATE TABLE rejections (face INTEGER, part INTEGER, PRIMARY KEY (face, part));
+CREATE TABLE joined (part INTEGER PRIMARY KEY);
 CREATE TABLE forgotten (folder INTEGER PRIMARY KEY);
 CREATE TABLE changes (id INTEGER PRIMARY KEY, token INTEGER);
 CREATE INDEX photos_by_key ON photos (key);
@@ -154,10 +155,18 @@ class Store(kinds.Store):
         self.database.executemany("REPLACE INTO members VALUES (?, ?)", faces_and_parts)
 
     def join(self, olds_and_news: list[tuple[int, int]]) -> None:
-        """Move each old part's faces, and what was rejected from it, to the new one."""
+        """Move each old part's faces, and what was said of it, to the new one."""
         self.database.executemany("UPDATE members SET part = ?2 WHERE part = ?1", olds_and_news)
         news, rejected = dict(olds_and_news), self.rejections()
         self.reject((face, news[part]) for face, part in rejected if part in news)
+        self.mark_joined(news[part] for part in self.joined() if part in news)
+
+    def joined(self) -> list[int]:
+        """The parts that hold groups which the user joined."""
+        return [part for (part,) in self._run("SELECT part FROM joined")]
+
+    def mark_joined(self, parts: Iterable[int]) -> None:
+        self.database.executemany("REPLACE INTO joined VALUES (?)", zip(parts))
 
     def names(self) -> dict[int, str]:
         rows = self._run("SELECT part, name FROM names")
@@ -188,7 +197,7 @@ class Store(kinds.Store):
         self._run(add if is_forgotten else drop, (key_of(path),))
 
     def mark_change(self) -> int:
-        for table in "names", "rejections":  # A name goes with its last face.
+        for table in "names", "rejections", "joined":  # A name goes with its last face.
             lives = f"SELECT 1 FROM members WHERE members.part = {table}.part"
             self._run(f"DELETE FROM {table} WHERE NOT EXISTS ({lives})")
         return super().mark_change()
