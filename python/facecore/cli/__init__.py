@@ -1,5 +1,6 @@
 """The ``facecore`` command. Each command imports what it needs, so that all start quickly."""
 
+import gc
 import io
 import os
 import sys
@@ -48,6 +49,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
         code = PIPE_CLOSED
+    gc.freeze()  # Or Python searches every object for cycles as it ends, which takes 30 ms.
     sys.exit(code)
 
 
