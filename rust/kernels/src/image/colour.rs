@@ -1,5 +1,7 @@
 //! Photos in RGB: views of them at any place, angle and scale, and the forms that networks take.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, f32x16, i32x16, prelude::*, u32x16};
 use fearless_simd_macros::simd;
 
@@ -35,6 +37,11 @@ pub struct Photo<'a> {
     shape: Shape,
 }
 
+struct Area {
+    rows: Range<usize>,
+    columns: Range<usize>,
+}
+
 /// One view's way of reading a photo.
 struct Sampler<'a> {
     photo: Photo<'a>,
@@ -63,9 +70,12 @@ impl<'a> Photo<'a> {
         if out.is_empty() {
             return;
         }
-        let shape = (out.len() / width, width);
-        let (peak, fill) = dispatch!(level(), simd => self.survey(simd, frame, shape));
-        let gain = if stretch && peak < 128 { 255.0 / f32::from(peak.max(1)) } else { 1.0 };
+        let (area, is_inside) = self.area(frame, (out.len() / width, width));
+        let gain = if stretch { dispatch!(level(), simd => self.gain(simd, &area)) } else { 1.0 };
+        let fill = match border {
+            Border::Mean if !is_inside => dispatch!(level(), simd => self.mean(simd, &area)),
+            _ => [0; 3],
+        };
         let sampler = Sampler { photo: self, border, fill, gain };
         dispatch!(level(), simd => sampler.fill_rows(simd, frame, width, out));
     }
@@ -89,21 +99,39 @@ impl<'a> Photo<'a> {
         &self.pixels[y * self.shape.1..][..self.shape.1]
     }
 
-    /// The brightest byte and the mean colour of the rectangle that a view reads.
-    #[simd]
-    fn survey<S: Simd>(self, _simd: S, frame: Frame, (height, width): Shape) -> (u8, Pixel) {
-        let span = |axis: usize, length: usize| {
+    /// The rectangle that a view reads, and whether the photo holds all of it.
+    fn area(self, frame: Frame, (height, width): Shape) -> (Area, bool) {
+        let mut is_inside = true;
+        let mut span = |axis: usize, length: usize| {
             let reach = [width as f64 * frame.across[axis], height as f64 * frame.down[axis]];
-            let low = frame.origin[axis] + reach[0].min(0.0) + reach[1].min(0.0);
-            let high = frame.origin[axis] + reach[0].max(0.0) + reach[1].max(0.0);
-            let start = ((low.floor() - 1.0) as usize).min(length - 1);
-            start..((high.ceil() + 2.0) as usize).clamp(start + 1, length)
+            let low = (frame.origin[axis] + reach[0].min(0.0) + reach[1].min(0.0)).floor() - 1.0;
+            let high = (frame.origin[axis] + reach[0].max(0.0) + reach[1].max(0.0)).ceil() + 2.0;
+            is_inside &= low >= 0.0 && high <= length as f64;
+            let start = (low as usize).min(length - 1);
+            start..(high as usize).clamp(start + 1, length)
         };
-        let (columns, rows) = (span(0, self.shape.1), span(1, self.shape.0));
-        let (mut peak, mut totals) = (0, [0; 3]);
+        (Area { columns: span(0, self.shape.1), rows: span(1, self.shape.0) }, is_inside)
+    }
+
+    /// What brings the brightest byte to 255, if it is under half of that.
+    #[simd]
+    fn gain<S: Simd>(self, _simd: S, Area { rows, columns }: &Area) -> f32 {
+        let mut peak = 1;
         for y in rows.clone() {
             let bytes = self.row(y)[columns.clone()].as_flattened();
             peak = bytes.iter().fold(peak, |peak, &byte| peak.max(byte));
+            if peak >= 128 {
+                return 1.0;
+            }
+        }
+        255.0 / f32::from(peak)
+    }
+
+    #[simd]
+    fn mean<S: Simd>(self, _simd: S, Area { rows, columns }: &Area) -> Pixel {
+        let mut totals = [0; 3];
+        for y in rows.clone() {
+            let bytes = self.row(y)[columns.clone()].as_flattened();
             let ((runs, rest), mut sums) = (bytes.as_chunks::<{ 3 * LANES }>(), [0; 3 * LANES]);
             for run in runs {
                 sums.iter_mut().zip(run).for_each(|(sum, &byte)| *sum += u32::from(byte));
@@ -114,7 +142,7 @@ impl<'a> Photo<'a> {
             }
         }
         let count = columns.len() * rows.len();
-        (peak, totals.map(|total| ((total + count / 2) / count) as u8))
+        totals.map(|total| ((total + count / 2) / count) as u8)
     }
 
     #[simd]
@@ -164,23 +192,24 @@ impl Sampler<'_> {
     #[inline(always)]
     fn corners<S: Simd>(&self, simd: S, left: i32x16<S>, top: i32x16<S>) -> [u32x16<S>; 4] {
         let (bytes, (height, width)) = (self.photo.pixels.as_flattened(), self.photo.shape);
-        // A word reads one byte past its pixel, so the last column counts as outside.
+        // Eight bytes are read for two pixels, so the last column counts as outside.
         let is_inside = left.min(top).simd_ge(0)
             & left.simd_lt(width as i32 - 2)
             & top.simd_lt(height as i32 - 1);
         let is_beyond =
             left.min(top).simd_lt(-1) | left.simd_ge(width as i32) | top.simd_ge(height as i32);
-        let mut words = [[0; LANES]; 4];
         if is_inside.all_true() {
+            let mut pairs = [[[0; 8]; LANES]; 2];
             for (lane, at) in ((top * width as i32 + left) * 3).to_array().into_iter().enumerate() {
-                for (row, at) in [at as usize, at as usize + 3 * width].into_iter().enumerate() {
-                    let two = &bytes[at..at + 7];
-                    words[2 * row][lane] = bytemuck::pod_read_unaligned::<u32>(&two[..4]).to_le();
-                    words[2 * row + 1][lane] =
-                        bytemuck::pod_read_unaligned::<u32>(&two[3..]).to_le();
-                }
+                let rows = &bytes[at as u32 as usize..][..3 * width + 8];
+                pairs[0][lane].copy_from_slice(&rows[..8]);
+                pairs[1][lane].copy_from_slice(&rows[3 * width..]);
             }
-        } else if self.border == Border::Mean && is_beyond.all_true() {
+            let ([a, b], [c, d]) = (split(simd, pairs[0]), split(simd, pairs[1]));
+            return [a, b, c, d];
+        }
+        let mut words = [[0; LANES]; 4];
+        if self.border == Border::Mean && is_beyond.all_true() {
             words = [[word_of(self.fill); LANES]; 4];
         } else {
             self.corners_near_an_edge(left.to_array(), top.to_array(), &mut words);
@@ -231,6 +260,14 @@ impl Sampler<'_> {
         }
         words
     }
+}
+
+/// The first and the second pixel of each run of bytes, in the low bytes of words.
+#[inline(always)]
+fn split<S: Simd>(simd: S, pairs: [[u8; 8]; LANES]) -> [u32x16<S>; 2] {
+    let [first, last]: [[u32; LANES]; 2] = bytemuck::cast(pairs);
+    let (low, high) = u32x16::load_array(simd, first).deinterleave(last);
+    [low, low >> 24 | high << 8]
 }
 
 fn word_of([r, g, b]: Pixel) -> u32 {
