@@ -105,10 +105,12 @@ fn fill_tile<S: Simd>(simd: S, a: &[u8], b: &[u8], len: usize, mut out: ArrayVie
             }
         }
     }
-    // A lone row waits on memory, which is quickest when read straight through.
+    // A lone row waits on memory, which serves several streams faster than one.
     for i in rows / 4 * 4..rows {
-        for j in 0..columns {
-            out[(i, j)] = radians(sums(simd, [left(i)], [right(j)])[0][0]);
+        for j in (0..columns).step_by(4) {
+            let four: [_; 4] = std::array::from_fn(|n| (j + n).min(columns - 1));
+            let [sums] = sums(simd, [left(i)], four.map(right));
+            four.into_iter().zip(sums).for_each(|(j, sum)| out[(i, j)] = radians(sum));
         }
     }
 }
