@@ -1,10 +1,12 @@
 """Every recipe and command on a usual input, and on one ten times as large."""
 
+import shutil
 import subprocess
 import sys
 import timeit
 from pathlib import Path
 
+import clips
 import facecore as fc
 import numpy as np
 import pytest
@@ -22,7 +24,7 @@ def report(grid, title, usual, large):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipes(name, pictures, grid):
-    count = 20 if name in ("hybrid", "resnet") else 150
+    count = 20 if name in ("hybrid", "sface", "resnet") else 150
     images, model = pictures(10 * count + 30, (100, 88)), fc.make_recognizer(name)
 
     def times(count):
@@ -68,6 +70,41 @@ def test_commands(grid, tmp_path):
     report(
         grid, "Commands on 100 crops of 20 people, and on ten times both", times(100), times(1000)
     )
+
+
+def test_commands_on_photos_and_video(grid, tmp_path):
+    lfw = strangers.load("lfw")
+    people = [[lfw.paths[n] for n in some[:3]] for some in lfw.by_person() if len(some) >= 3]
+
+    def times(count):
+        home = tmp_path / str(count)
+        for n, paths in enumerate(people[: 2 * count]):
+            folder = home / (f"known/p{n}" if n < count else "others")
+            folder.mkdir(parents=True, exist_ok=True)
+            for path in paths:
+                shutil.copy(path, folder)
+        walk = clips.walk(clips.head(people[0][0]), 0, 6 * count, (20, 60), (400, 150))
+        clips.save(clips.compose([walk], 6 * count), home / "clip.mp4")
+        lines = [
+            "enroll g known",
+            "enroll --method elastic old known",
+            "upgrade old",
+            "identify g others",
+            "identify --live g others",
+            "embed others --json",
+            "calibrate g others",
+            "attendance g others",
+            "watch g clip.mp4 --events",
+            "watch g clip.mp4 --annotate out.mp4",
+            "enroll --name p0 g clip.mp4",
+            "library scan library known others",
+            "library scan library others known",
+            "library groups library --sheets sheets",
+        ]
+        return {line: run(line, home) for line in lines}
+
+    title = "Commands on 30 photos of 10 people or on 60 frames, and on ten times as many"
+    report(grid, title, times(10), times(100))
 
 
 def run(line, folder):

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, TypeAlias
 from facecore._util.files import PathLike
 from facecore.images import folders, manifests
 from facecore.images.decoding import could_be_image
-from facecore.images.folders import is_dated
 
 Photos: TypeAlias = PathLike | Iterable[PathLike | tuple[str, Any]]
 
@@ -86,11 +85,11 @@ def _read(
         path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
         is_wanted, is_person = folders.is_wanted(path), folders.is_one_persons(path)
         people, files = ([path] * is_wanted, []) if is_person or not is_wanted else (people, files)
-    for folder in people:
+    for home in people:
         # A person with nothing that can be read is reported by whatever they do have.
-        found = list(folders.files_under(folder)) or [folder]
+        found = list(folders.files_under(home)) or [home]
         found = list(filter(could_be_image, found)) or found[:1]
-        yield from ((folder.name, f, folder if is_dated(f.parent) else f.parent) for f in found)
+        yield from ((home.name, f, home if folders.is_dated(f.parent) else f.parent) for f in found)
     yield from ((_person_of(f), f, f.parent) for f in files if f == path or could_be_image(f))
 
 
