@@ -87,38 +87,31 @@ def changes():
     )
 
 
+def _namings(gallery, path, seconds, fps):
+    """When each name was given. Eight frames of a swaying head go back and forth."""
+    walk = clips.walk(clips.head(path, 200), 0, 7, (200, 100), (210, 105))
+    frames = list(clips.compose([walk], 8))
+    frames = itertools.islice(itertools.cycle(frames + frames[::-1]), fps * seconds)
+    events = gallery.events(frames, fps=fps, min_size=70)
+    return [(e.sighting.name, e.seconds) for e in events if e.kind == "named"]
+
+
 def arrivals():
-    """LFW's people, with 50 enrolled from another photo. Each sways in noise for the whole stay."""
+    """LFW's people, with 50 enrolled from another photo, over ten draws."""
     faces, rows = unseen_half(load("lfw")), []
-    ((known, theirs, others),) = open_set_draws(faces, 50, 1, 200)
-    with tempfile.TemporaryDirectory() as folder:
-        gallery = fc.Gallery(f"{folder}/g", bgr=True)
-        gallery.enroll_all([(faces.labels[n], photo_of(faces, n)) for n in known], compare=False)
-
-        def named(photo, seconds, fps):
-            """When each name was given. Eight frames go back and forth."""
-            walk = clips.walk(clips.head(faces.paths[photo], 200), 0, 7, (200, 100), (210, 105))
-            frames = list(clips.compose([walk], 8, photo))
-            frames = itertools.islice(itertools.cycle(frames + frames[::-1]), fps * seconds)
-            events = gallery.events(frames, fps=fps, min_size=70)
-            return [(e.sighting.name, e.seconds) for e in events if e.kind == "named"]
-
-        for seconds, fps, count in (1, 15, 200), (60, 5, 100):
-            found = {n: named(n, seconds, fps) for n in [*theirs[:count], *others[:count]]}
-            times = [
-                min((at for name, at in found[n] if name == faces.labels[n]), default=np.inf)
-                for n in theirs[:count]
-            ]
-            strangers = np.mean([bool(found[n]) for n in others[:count]])
-            rows.append(
-                [
-                    seconds,
-                    count,
-                    np.mean(np.less_equal(times, 0.5)),
-                    np.mean(np.isfinite(times)),
-                    strangers,
-                ]
-            )
-    return table(
-        ["seconds", "people of each kind", "named in half a second", "named", "strangers"], rows
-    )
+    for seconds, fps, count in (1, 15, 50), (60, 5, 10):
+        stills, times, strangers = [], [], []
+        for known, theirs, others in open_set_draws(faces, 50, 10, count):
+            with tempfile.TemporaryDirectory() as folder:
+                gallery = fc.Gallery(f"{folder}/g", bgr=True)
+                pairs = [(faces.labels[n], photo_of(faces, n)) for n in known]
+                gallery.enroll_all(pairs, compare=False)
+                for n in theirs:
+                    right, found = faces.labels[n], _namings(gallery, faces.paths[n], seconds, fps)
+                    stills.append(gallery.identify(photo_of(faces, n)).name == right)
+                    times.append(min((at for name, at in found if name == right), default=np.inf))
+                strangers += [bool(_namings(gallery, faces.paths[n], seconds, fps)) for n in others]
+        shares = stills, np.less_equal(times, 0.5), np.isfinite(times), strangers
+        rows.append([seconds, len(times), *map(np.mean, shares)])
+    columns = "seconds", "stays of each kind", "named in the photo", "in half a second", "at all"
+    return table([*columns, "strangers"], rows)
