@@ -40,3 +40,14 @@ def test_a_person_whose_photos_cannot_be_read_is_reported(enrol, tmp_path):
     (tmp_path / "photos/Cy/1.jxl").write_bytes(b"\xff\x0a" + bytes(99))
     _, (name, skipped) = enrol({"Ada/1.jpg": (1, 1)})
     assert (name, skipped.partition(":")[0]) == ("Cy", "unreadable")
+
+
+@pytest.mark.parametrize("people", [["yaleB35"], ["yaleB35", "yaleB38"]])
+def test_crops_too_dark_to_judge_go_with_the_rest(people, real, tmp_path):
+    (folder := tmp_path / "photos" / "Ada").mkdir(parents=True)
+    for path in real("yaleb").paths:
+        if path.parent.name in people:
+            shutil.copy(path, folder)
+    gallery = fc.Gallery(tmp_path / "g", method="hybrid", cropped=True)
+    causes = {result.skipped for result in gallery.enroll_all(folder.parent)} - {"eyes hidden"}
+    assert causes == {None if len(people) == 1 else TWO_PEOPLE}

@@ -24,8 +24,9 @@ from facecore.gallery.store import Store, StoredFace, composed
 from facecore.images.decoding import describe
 from facecore.images.people import Inferred
 from facecore.matching.decision import PEOPLE_COMPARED
-from facecore.matching.index import Observed, one_of
+from facecore.matching.index import Index, Observed, one_of
 from facecore.matching.methods import Method
+from facecore.networks.network import NameLimits
 
 SEVERAL_FACES = "several faces"
 #: A face narrower than this share of the largest one is a bystander's.
@@ -200,16 +201,25 @@ def _compare(session: Session, roster: Roster, entries: list[_Entry]) -> None:
     for (name, is_inferred), run in itertools.groupby(entries, _who):
         name, theirs = roster.spelling(name) or name, list(run)
         if is_inferred and network and network.name_limits:
-            vectors = np.concatenate([roster.index.vectors(entry.observed) for entry in theirs])
-            causes = naming.objections(roster.index, name, vectors, network.name_limits)
-            for entry, cause in zip(theirs, causes, strict=True):
-                if cause:
-                    entry.skip(cause)
+            _check_name(roster.index, name, theirs, network.name_limits)
         for entry in (entry for entry in theirs if entry.row):
             if (taken_for := _taken_for(session, roster, entry)) != name:
                 entry.result = replace(entry.result, resembles=taken_for)
             index = roster.index.added([name], roster.index.templates_of(entry.observed))
             roster = replace(roster, index=index)
+
+
+def _check_name(index: Index, name: str, entries: list[_Entry], limits: NameLimits) -> None:
+    """A crop too dark to find landmarks in has no say, and is skipped only if all the rest are."""
+    judged = [entry for entry in entries if entry.face and entry.face.layout is not None] or entries
+    vectors = np.concatenate([index.vectors(entry.observed) for entry in judged])
+    causes = naming.objections(index, name, vectors, limits)
+    for entry, cause in zip(judged, causes, strict=True):
+        if cause:
+            entry.skip(cause)
+    for entry in entries:
+        if entry.row and causes[0] and all(causes):
+            entry.skip(causes[0])
 
 
 def _taken_for(session: Session, roster: Roster, entry: _Entry) -> str | None:
