@@ -153,3 +153,12 @@ def test_only_a_face_in_shadow_is_lifted(shadow, power):
     square = np.full((112, 112, 3), 255, np.uint8)
     square[:, :56] = shadow
     assert lifting_power(square, sface.SFace.alignment.face) == pytest.approx(power, abs=0.01)
+
+
+def test_tight_crops_that_the_detector_doubts_are_still_aligned(real, data_path):
+    data_path("models")
+    paths = {path.stem: path for path in real("yaleb").paths}
+    front, side = paths["yaleB33_P00A+000E+00"], paths["yaleB33_P00A+050E+00"]
+    assert np.dot(*fc.embed([front, side], cropped=True)) > 0.45
+    other = paths["yaleB33_P00A+060E-20"]
+    assert fc.same_person(side, other, cropped=True, method="hybrid")

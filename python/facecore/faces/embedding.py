@@ -71,7 +71,7 @@ def embed(
     chosen.load()
 
     def one(photo: AnyPhoto) -> Array:
-        face = finder.with_layout(finder.find(photo, cropped=cropped).largest(photo))
+        face = finder.with_layout(finder.find(photo, cropped=cropped).largest(photo), guess=True)
         return chosen.vector(output_of(chosen, face, mirror))
 
     is_one = isinstance(photos, str | bytes | bytearray | memoryview) or any(

@@ -77,14 +77,14 @@ class Finder:
             at = near[0] if near else max(looks, key=lambda look: look.confidence, default=None)
             return cut_out(pixels, at, path_of(photo)) if at else None
 
-    def with_layout(self, face: Face) -> Face:
-        """A crop with its landmarks, if the detector can place them."""
+    def with_layout(self, face: Face, guess: bool = False) -> Face:
+        """A crop with its landmarks, if the detector can place them, or ``guess`` at them."""
         if face.layout is not None:
             return face
         with Photo(face.portrait) as pixels:
             shape = pixels.shape
             found = look_again(self.detector, pixels, middle(shape), _CROP_FACE * shape[1])
-        if found is None or found.confidence < _CROP_CONFIDENCE:
+        if found is None or not (guess or found.confidence >= _CROP_CONFIDENCE):
             return face
         return replace(face, layout=layout_of(found.points, shape))
 

@@ -163,6 +163,8 @@ class NetworkCue:
         def embed(number: int) -> Array:
             face, before = faces[number], records[: number if joining else 0]
             layout = self._usual_layout(before) if face.layout is None else face.layout
+            if layout is None:
+                face, layout = finder.with_layout(face, guess=True), CROP_LAYOUT
             return self.network.vector(output_of(self.network, face, thorough, layout))
 
         records["vector"] = list(map_in_order(embed, list(range(len(faces)))))
@@ -197,12 +199,12 @@ class NetworkCue:
     def _records(self, templates: Array) -> Array:
         return templates.view(self.records.dtype)[:, 0]
 
-    def _usual_layout(self, more: Array) -> Array:
+    def _usual_layout(self, more: Array) -> Array | None:
         """Crops are framed alike, so the enrolled ones' landmarks serve where a face shows none."""
         layouts = np.concatenate([self.records["layout"][:_LAYOUTS], more["layout"][:_LAYOUTS]])
         layouts = layouts[:_LAYOUTS][~np.isnan(layouts[:_LAYOUTS, 0])]
         if not len(layouts):
-            return CROP_LAYOUT
+            return None
         return np.asarray(np.median(layouts.real, axis=0) + 1j * np.median(layouts.imag, axis=0))
 
 
