@@ -61,8 +61,9 @@ def read(contents: bytes) -> Reading | str:
 
 
 def vector_of(face: Face) -> Array:
+    """The mirror image would add 0.6 points of recall on LFW, and a fifth to a scan's time."""
     network = SFace()
-    return network.vector(output_of(network, face, mirror=True))
+    return network.vector(output_of(network, face, mirror=False))
 
 
 def digest_of(contents: bytes) -> str:
