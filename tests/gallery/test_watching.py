@@ -9,6 +9,8 @@ import facecore as fc
 import numpy as np
 import pytest
 from clips import compose, head, save, walk
+from facecore.gallery.tracking import Tracker
+from PIL import Image
 
 
 @pytest.fixture(scope="module", params=["hybrid", "elastic"])
@@ -193,3 +195,12 @@ def test_memory_stays_flat(gallery, person):
     tracemalloc.stop()
     assert count == 36
     assert sizes[-1] - sizes[2] < 100_000
+
+
+def test_a_still_face_is_looked_at_only_now_and_then(gallery, imm, monkeypatch):
+    looks, look = [], Tracker._look
+    monkeypatch.setattr(Tracker, "_look", lambda *given: looks.append(1) or look(*given))
+    for number in range(1, 21):
+        frame, looks[:] = np.asarray(Image.open(imm(number, 1)).reduce(4)), []
+        assert len(list(gallery.watch([frame] * 15))) == 1
+        assert len(looks) <= 6

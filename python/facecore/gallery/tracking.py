@@ -84,7 +84,9 @@ class Tracker:
         at = search.look_again(detector, photo, *spot.at[:2]) if is_rough else spot.at
         if at is None:
             return None
-        face, thumbnail = cut_out(photo, at, live=bool(self._live)), Thumbnail.of(photo, at)
+        face = cut_out(photo, at, live=bool(self._live))
+        # Where it is followed, or a still face could seem changed by half a pixel in every frame.
+        thumbnail = Thumbnail.of(photo, at._replace(centre=spot.at.centre))
         return Look(
             face,
             roster.index.observe([face], self._finder),
