@@ -83,3 +83,18 @@ def serve(n): return (gallery.identify if n % 7 else gallery.identify_all)(f"{n 
     measure(
         "MB for eight threads on photos of up to 12 MP", megabytes(setup, work, whole=True), 400
     )
+
+
+def test_a_long_video(measure, megabytes, tmp_path):
+    """A known person and a stranger take turns, for 20 seconds each."""
+    paths = [str(path) for path in fc.datasets.load("imm").paths[:7:6]]
+    setup = f"""
+from PIL import Image
+faces = [np.asarray(Image.open(path).reduce(4)) for path in {paths}]
+gallery = fc.Gallery({str(tmp_path / "g")!r})
+gallery.enroll("Ada", {paths[0]!r})
+def watch(count):
+    frames = (faces[n // 600 % 2] for n in range(count))
+    assert sum(bool(each) for each in gallery.watch(frames)) == -(-count // 1200)
+watch(3000)"""
+    measure("MB more for 100,000 frames than for 3,000", megabytes(setup, "watch(100_000)"), 10)
