@@ -80,10 +80,12 @@ def handle(*_):
     calls.append(gallery.identify(images[len(calls)]).name)
     signal.setitimer(signal.ITIMER_REAL, 0.003 * (len(calls) < 60))
 signal.signal(signal.SIGALRM, handle)
+loaded = set(sys.modules)
 signal.setitimer(signal.ITIMER_REAL, 0.003)
 while len(calls) < 60:
     assert gallery.identify(images[-1], top=50).name == "299"
     gallery.set_false_accept_rate(0.01)
+assert set(sys.modules) == loaded, "a handler could meet a module that is half imported"
 print(calls == [f"renamed {n}" for n in range(60)])
 """
     assert python(program, path) == "True\n"

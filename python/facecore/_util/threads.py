@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from facecore import _native
@@ -34,8 +35,6 @@ def set_num_threads(count: int) -> None:
 
 def map_in_order(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """``map`` on every thread, with only a few results held ahead of the reader."""
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     threads = get_num_threads()
     if threads == 1 or (isinstance(items, list) and len(items) < 2):
         yield from map(function, items)
@@ -56,7 +55,6 @@ def on_a_new_thread(function: Callable[[], R]) -> R:
 
     glibc keeps what a thread has freed for that thread alone. One that ends passes it on.
     """
-    from concurrent.futures import Future
 
     def run() -> None:
         try:
